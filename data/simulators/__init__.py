@@ -1,0 +1,1 @@
+"""The two stand-in simulators. Remake their ensembles with `make data`."""

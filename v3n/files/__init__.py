@@ -1,0 +1,1 @@
+"""Files in and out: tables, NetCDF, downloads. Nothing here knows of emulators."""
