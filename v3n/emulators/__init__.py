@@ -1,0 +1,1 @@
+"""Emulators. `base` handles labels and files; the rest work on plain arrays."""

@@ -1,0 +1,1 @@
+"""Gaussian-process emulators, and the algebra that they share."""

@@ -1,0 +1,64 @@
+"""The members of V3NPlus's stack. Each is a set of Gaussian processes on transformed outputs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from v3n.arrays import Array
+from v3n.emulators.gaussian import bands
+from v3n.emulators.gaussian.covariance import Form, Terms
+from v3n.emulators.plus import regions
+from v3n.emulators.plus.transforms import Identity, Logarithm, Ranks
+from v3n.emulators.predictor import State
+
+Kriged = tuple[Array, Array]
+Moments = Callable[[Kriged], tuple[Array, Array]]
+Processes = bands.Bands | regions.Regions
+
+
+@dataclass(frozen=True)
+class Member:
+    form: Form
+    transform: type[Identity] | type[Ranks] = Identity
+    by_region: bool = False
+
+    def learn(self, theta: Array, Y: Array, screened: Terms, rng: np.random.Generator) -> State:
+        values = self.transform(Y).values
+        if self.by_region:
+            return regions.learn(self.form, theta, values, screened, rng)
+        return bands.learn([self.form], theta, values, screened, rng)
+
+    def processes(self, state: State, theta: Array) -> Processes:
+        """The part of a prediction that is the same for every cell."""
+        if self.by_region:
+            return regions.Regions(self.form, state, theta)
+        return bands.Bands([self.form], state, theta)
+
+    def on_cells(self, processes: Processes, Y: Array) -> Moments:
+        """The map from `processes.at(points)` to these cells' means and variances."""
+        transform = self.transform(Y)
+        if isinstance(processes, bands.Bands):
+            sizes = processes.process_variances(transform.values)
+            return lambda at: transform.back(at[0] @ transform.values, at[1] @ sizes)
+        shares, sizes = processes.shares(transform.values)
+
+        def moments(at: Kriged) -> tuple[Array, Array]:
+            regions, points, runs = at[0].shape
+            means = (at[0].reshape(-1, runs) @ transform.values).reshape(regions, points, -1)
+            return transform.back(np.einsum("kpn,kn->pn", means, shares), at[1] @ (shares * sizes))
+
+        return moments
+
+
+MEMBERS = {
+    "smooth": Member(bands.SMOOTH),
+    "rough": Member(bands.ROUGH),
+    "regional": Member(Form("matern32", projections=3), Ranks, by_region=True),
+    "logarithmic": Member(Form("matern52", projections=3), Logarithm),
+}
+
+
+def varies_by_factors(Y: Array) -> bool:
+    """Whether the logarithmic member has anything to offer."""
+    return bool(Y.min() > 0 and np.median(Y.max(axis=0) / Y.min(axis=0)) > 2)

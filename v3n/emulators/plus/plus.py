@@ -1,0 +1,211 @@
+"""The default emulator."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from v3n.arrays import Array, chunks
+from v3n.emulators.base import Emulator
+from v3n.emulators.gaussian.bands import cell_sample
+from v3n.threads import in_threads
+from v3n.emulators.plus import intervals
+from v3n.emulators.plus.members import MEMBERS, varies_by_factors
+from v3n.emulators.plus.stack import Stack, learn, member_weights
+from v3n.emulators.predictor import Predictor, State, Training, unit_columns
+from v3n.emulators.scales import fit_by_scale, group_states, predictor_by_scale
+from v3n.ensembles.folds import assign_folds, near_twin_groups
+from v3n.errors import V3NError, check_choice
+from v3n.scores import interval_score
+
+FOLDS = 5
+ANCHORS = ("smooth", "rough")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class V3NPlus(Emulator):
+    """A stack of Gaussian processes, weighted and given intervals by their out-of-fold errors.
+
+    There is nothing to tune. `members` leaves parts out, for an ablation.
+    """
+
+    method = "plus"
+
+    members: tuple[str, ...] = tuple(MEMBERS)
+
+    def _fit(self, training: Training) -> State:
+        for name in self.members:
+            check_choice("A member", name, MEMBERS)
+        if not set(ANCHORS) & set(self.members):
+            raise V3NError('members needs "smooth" or "rough". Add one of them.')
+        return fit_by_scale(self._fit_group, training)
+
+    def _fit_group(self, training: Training) -> State:
+        rng, theta, Y = np.random.default_rng(self.seed), training.theta, training.outputs
+        names = [
+            n for n in MEMBERS if n in self.members and (n != "logarithmic" or varies_by_factors(Y))
+        ]
+        sample = Y[:, cell_sample(Y, rng)]
+        groups = near_twin_groups(theta, rng, FOLDS)
+        fold_of = assign_folds(groups, FOLDS, rng)
+        folds = [fold_of != fold for fold in np.unique(fold_of)]
+        final, *learned = in_threads(
+            lambda runs: learn(names, theta[runs], sample[runs], self.seed),
+            [np.full(len(theta), True), *folds],
+            "Fitting V3NPlus",
+        )
+        cross = _CrossFit(theta, training.bounds, list(zip(folds, learned, strict=True)))
+
+        errors = cross.parts(names, sample)[0] - sample
+        squares, weights = np.mean(errors**2, axis=(1, 2)) + 1e-300, member_weights(errors)
+        # A member with no weight may still show, by disagreeing, where the others are unsure.
+        anchor = min(
+            (i for i, name in enumerate(names) if name in ANCHORS), key=squares.__getitem__
+        )
+        useful = np.flatnonzero((weights > 0.01) | (squares < 20 * squares.min()))
+        kept = [anchor, *(i for i in useful if i != anchor)]
+        state = final | {
+            "theta": theta,
+            "outputs": Y,
+            "bounds": np.array(training.bounds),
+            "members": np.array(names)[kept],
+            "weights": weights[kept] / weights[kept].sum(),
+            "trust": (squares.min() / squares[kept]) / np.sum(squares.min() / squares[kept]),
+            "tried": np.array(names),
+            "tried_errors": np.sqrt(
+                squares / (np.mean(np.tensordot(weights, errors, 1) ** 2) + 1e-300)
+            ),
+        }
+        mean, terms = _combined(state, *cross.parts(state["members"], sample))
+        state["blend"], state["multiples"] = intervals.calibrate(mean - sample, terms, groups.max())
+        sd = np.sqrt(np.tensordot(state["blend"], terms, 1))
+        state["coherence"] = intervals.coherence(mean - sample, sd, state["multiples"])
+        return state | cross.record(state)
+
+    def _predictor(self, state: State) -> Predictor:
+        return predictor_by_scale(_Predictor, state)
+
+    @property
+    def out_of_fold(self) -> pd.Series:
+        """The scores of the training runs, each predicted by members that had not seen it.
+
+        The weights and intervals were set on these same errors, so they are a little kind.
+        """
+        fitted, names = self.fitted, ["rmspe", "coverage", "length", "interval_score"]
+        if not fitted.state:
+            return pd.Series([0.0, 1.0, 0.0, 0.0], names)
+        totals = sum(state["totals"] for state in group_states(fitted.state)) / len(fitted.theta)
+        squares, covered, length, penalised = totals
+        cells = len(fitted.varying)
+        scores = (
+            np.sqrt(squares / cells),
+            covered / fitted.varying.sum(),
+            length / cells,
+            penalised / cells,
+        )
+        return pd.Series(scores, names)
+
+    @property
+    def parts(self) -> pd.DataFrame:
+        """Each member's `weight`, and its out-of-fold error relative to the stack's."""
+        if not self.fitted.state:
+            return pd.DataFrame(columns=["weight", "relative_error"])
+        state = group_states(self.fitted.state)[0]
+        weights = pd.Series(state["weights"], state["members"]).reindex(
+            state["tried"], fill_value=0
+        )
+        return pd.DataFrame({"weight": weights, "relative_error": state["tried_errors"]})
+
+    def __repr__(self) -> str:
+        if not hasattr(self, "_fitted"):
+            return super().__repr__()
+        weights = ", ".join(f"{name} {weight:.0%}" for name, weight in self.parts["weight"].items())
+        error = f"{self.out_of_fold['rmspe']:.3g} {self.fitted.grid.units}".strip()
+        return f"{super().__repr__()}\nOut-of-fold RMSPE {error}, with weights {weights}"
+
+
+def _combined(state: State, means: Array, variances: Array) -> tuple[Array, Array]:
+    mean = np.tensordot(state["weights"], means, 1)
+    return mean, intervals.variance_terms(means, variances, mean, state["trust"])
+
+
+def _moments(state: State, means: Array, variances: Array) -> tuple[Array, Array]:
+    mean, terms = _combined(state, means, variances)
+    return mean, np.sqrt(np.tensordot(state["blend"], terms, 1))
+
+
+@dataclass(frozen=True)
+class _CrossFit:
+    """`folds` pairs each fold's training runs with the hyperparameters learned from them."""
+
+    theta: Array
+    bounds: tuple[float, float]
+    folds: list[tuple[Array, State]]
+
+    def parts(self, names: "list[str] | Array", Y: Array) -> tuple[Array, Array]:
+        """The members' out-of-fold means and variances."""
+        means, variances = np.empty((len(names), *Y.shape)), np.empty((len(names) + 2, *Y.shape))
+
+        def fill(fold: tuple[Array, State]) -> None:
+            runs, state = fold
+            stack = Stack(list(names), state, self.theta[runs])
+            parts = stack.on_cells(Y[runs], self.bounds)
+            means[:, ~runs], variances[:, ~runs] = parts(*stack.at(self.theta[~runs]))
+
+        in_threads(fill, self.folds, "Cross-validating")
+        return means, variances
+
+    def record(self, state: State) -> State:
+        """Every cell's out-of-fold errors as normal scores, and the sums behind the scores."""
+        Y, multiples = state["outputs"], state["multiples"]
+        scores, reach = np.empty(Y.shape, np.float16), intervals.multiple(np.array(1.96), multiples)
+
+        def fill(fold: tuple[Array, State]) -> Array:
+            (runs, learned), totals = fold, np.zeros(4)
+            stack = Stack(list(state["members"]), learned, self.theta[runs])
+            kriged = stack.at(self.theta[~runs])
+            for cells in chunks(Y.shape[1], len(Y), 2**19):
+                mean, sd = _moments(state, *stack.on_cells(Y[runs, cells], self.bounds)(*kriged))
+                truth = Y[~runs, cells]
+                scores[~runs, cells] = intervals.normal_score(
+                    (truth - mean) / (sd + 1e-150), multiples
+                )
+                lower, upper = ((mean + sign * reach * sd).clip(*self.bounds) for sign in (-1, 1))
+                covered, penalised = (
+                    (lower <= truth) & (truth <= upper),
+                    interval_score(truth, lower, upper, 0.95),
+                )
+                totals += [
+                    a.sum() for a in ((truth - mean) ** 2, covered, upper - lower, penalised)
+                ]
+            return totals
+
+        totals = np.sum(in_threads(fill, self.folds, "Scoring"), axis=0)
+        return {"error_scores": scores, "totals": totals}
+
+
+class _Predictor(Predictor):
+    def __init__(self, state: State) -> None:
+        self.state, Y, bounds = state, state["outputs"], tuple(state["bounds"])
+        self.stack = Stack(list(state["members"]), state, state["theta"])
+        blocks = list(chunks(Y.shape[1], len(Y), 2**20))
+        self.blocks = in_threads(
+            lambda cells: self.stack.on_cells(Y[:, cells], bounds), blocks, "Preparing"
+        )
+
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        kriged = self.stack.at(theta)
+        means, sds = zip(
+            *(_moments(self.state, *parts(*kriged)) for parts in self.blocks), strict=True
+        )
+        return np.hstack(means), np.hstack(sds)
+
+    @cached_property
+    def patterns(self) -> Array:
+        shared = np.float32(self.state["coherence"])
+        own = unit_columns(self.state["error_scores"].astype(np.float32) + 1e-6)
+        return np.vstack([np.sqrt(1 - shared) * own, np.full_like(own[:1], np.sqrt(shared))])
+
+    def multiple(self, score: Array) -> Array:
+        return intervals.multiple(score, self.state["multiples"])

@@ -1,0 +1,60 @@
+"""What each method provides, on plain arrays."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from v3n.arrays import Array
+from v3n.ensembles.geometry import Geometry
+
+State = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Training:
+    """`theta` is (runs, parameters) in the unit cube; `outputs` is (runs, cells that vary).
+
+    `spans` is the length of each side of the cube, in the parameter's units or their logarithm.
+    """
+
+    theta: Array
+    spans: Array
+    outputs: Array
+    geometry: Geometry
+    bounds: tuple[float, float]
+
+
+class Predictor(ABC):
+    """Built from the arrays that a fit returns and a model file stores."""
+
+    @abstractmethod
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        """The mean and standard deviation, each (points, cells)."""
+
+    @property
+    @abstractmethod
+    def patterns(self) -> Array:
+        """E, (k, cells), such that EᵀE is the correlation of errors between cells."""
+
+    def mean(self, theta: Array) -> Array:
+        return self.moments(theta)[0]
+
+    def multiple(self, score: Array) -> Array:
+        """The error, in standard deviations, that is as rare as this normal score."""
+        return score
+
+
+def nested(state: State, prefix: str) -> State:
+    """The arrays that were stored under `prefix`."""
+    start = f"{prefix}/"
+    return {key.removeprefix(start): array for key, array in state.items() if key.startswith(start)}
+
+
+def prefixed(state: State, prefix: str) -> State:
+    return {f"{prefix}/{key}": array for key, array in state.items()}
+
+
+def unit_columns(matrix: Array) -> Array:
+    norms = np.linalg.norm(matrix, axis=0)
+    return matrix / np.where(norms > 0, norms, 1)

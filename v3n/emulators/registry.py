@@ -1,0 +1,23 @@
+"""The emulators by the names that commands and model files use."""
+
+from v3n.emulators.base import Emulator
+from v3n.emulators.gaussian.ppgp import PPGP
+from v3n.emulators.neighbours.v3n import V3N
+from v3n.emulators.gaussian.gp import GP
+from v3n.emulators.plus.plus import V3NPlus
+from v3n.errors import V3NError
+from v3n.files import models
+from v3n.files.writing import PathLike
+
+METHODS: dict[str, type[Emulator]] = {kind.method: kind for kind in (V3NPlus, GP, PPGP, V3N)}
+
+
+def load(path: PathLike) -> Emulator:
+    """Read a model that `Emulator.save` wrote."""
+    header, arrays = models.read(path)
+    try:
+        return METHODS[header["method"]].restore(header, arrays)
+    except (KeyError, TypeError) as error:
+        raise V3NError(
+            f"{path} is damaged or from a later v3n. Upgrade v3n, or fit again."
+        ) from error

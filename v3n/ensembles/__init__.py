@@ -1,0 +1,1 @@
+"""Runs with their labels: parameters, grids, reading, splitting."""

@@ -1,0 +1,201 @@
+"""A set of simulator runs: a table of parameters and one field for each row."""
+
+import copy
+import html
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from v3n.arrays import Array, chunks
+from v3n.ensembles.grid import Grid
+from v3n.ensembles.parameters import as_table, id_column, parameter_columns, with_run_ids
+from v3n.errors import V3NError, listed, warn
+
+MAX_RUNS = 5_000
+MAX_PARAMETERS = 200
+MAX_VALUES = 2_000_000_000
+
+
+class Ensemble:
+    """Runs of a simulator.
+
+    `parameters` is a DataFrame, dict, Dataset or (runs, parameters) array. `outputs` is a
+    DataArray with a `run` dimension, a DataFrame, or an array with the runs first. Where both
+    carry run ids, they are paired by id. Failed runs and incomplete cells are set aside, with a
+    warning that `notes` keeps.
+    """
+
+    parameters: pd.DataFrame
+    outputs: xr.DataArray
+    grid: Grid
+    failed: pd.DataFrame
+    notes: list[str]
+
+    def __init__(self, parameters: Any, outputs: Any) -> None:
+        table = as_table(parameters.to_frame() if isinstance(parameters, pd.Series) else parameters)
+        field = _as_field(outputs)
+        check_size(len(field), field.size)
+        if table.shape[1] > MAX_PARAMETERS:
+            raise V3NError(
+                f"There are {table.shape[1]:,} parameter columns, and the limit is "
+                f"{MAX_PARAMETERS}. Check that the runs are the rows, and no outputs are among them."
+            )
+        ids = _run_ids(table, field)
+        numbers, left_out = parameter_columns(table)
+        numbers, field = _paired(numbers.set_axis(ids), field)
+        field = field.astype(np.result_type(field.dtype, "f4"), copy=False).compute()
+        good, active, partly_missing = _usable(field.values.reshape(len(field), -1))
+        self.parameters, self.failed = numbers[good], numbers[~good]
+        self.outputs = field if good.all() else field[good]
+        self.grid = Grid.of(field, active)
+        self.notes = []
+        if remarks := [name for name in left_out if name != id_column(table)]:
+            self.notes.append(f"Not taken as parameters: {listed(remarks)}.")
+        if len(self.failed):
+            self.notes.append(f"Left out runs with no usable output: {listed(self.failed.index)}.")
+        if partly_missing:
+            self.notes.append(
+                f"Masked {partly_missing:,} cell(s) that are missing or infinite in some runs."
+            )
+        for note in self.notes:
+            warn(note)
+
+    @cached_property
+    def values(self) -> Array:
+        """The outputs as (runs, active cells)."""
+        flat = self.outputs.values.reshape(len(self), -1)
+        return flat if len(self.grid.active) == flat.shape[1] else flat[:, self.grid.active]
+
+    @cached_property
+    def varying(self) -> Array:
+        """Whether each active cell differs between runs."""
+        return self.values.max(axis=0) > self.values.min(axis=0)
+
+    def take(self, positions: Sequence[int] | Array | slice) -> Self:
+        """The runs at these positions, on the same grid."""
+        part = copy.copy(self)
+        part.parameters, part.outputs = self.parameters.iloc[positions], self.outputs[positions]
+        vars(part).pop("values", None)
+        vars(part).pop("varying", None)
+        return part
+
+    def to_dataset(self) -> xr.Dataset:
+        """The ensemble in the layout of an ensemble file."""
+        columns = {name: ("run", self.parameters[name].to_numpy()) for name in self.parameters}
+        return self.outputs.to_dataset().assign_coords(columns)
+
+    def __len__(self) -> int:
+        return len(self.parameters)
+
+    def __repr__(self) -> str:
+        names = listed(self.parameters, 30)
+        return "\n".join([f"Ensemble of {len(self)} runs: {names} → {self.grid}", *self.notes])
+
+    def _repr_html_(self) -> str:
+        ranges = self.parameters.agg(["min", "median", "max", "nunique"]).T
+        summary = html.escape(repr(self)).replace("\n", "<br>")
+        return f"<p>{summary}</p>{ranges.to_html(float_format='{:.4g}'.format)}"
+
+
+def check_size(runs: int, values: int) -> None:
+    if runs > MAX_RUNS:
+        raise V3NError(f"There are {runs:,} runs, and the limit is {MAX_RUNS:,}. Take a subset.")
+    if values > MAX_VALUES:
+        raise V3NError(
+            f"The outputs hold {values:,} values, and the limit is {MAX_VALUES:,}. "
+            "Take a region or a period, or coarsen the grid."
+        )
+
+
+def _as_field(outputs: Any) -> xr.DataArray:
+    """The outputs as a named DataArray with `run` first, and no coordinate along it but ids."""
+    if isinstance(outputs, xr.Dataset):
+        names = [name for name, v in outputs.items() if "run" in v.dims and v.ndim > 1]
+        if len(names) != 1:
+            raise V3NError(
+                f"Pass one output variable, such as outputs[name], of: {listed(outputs)}."
+            )
+        outputs = outputs[names[0]]
+    if isinstance(outputs, pd.Series | pd.DataFrame):
+        table = pd.DataFrame(outputs)
+        if name := id_column(table.rename(columns=str)):
+            table = with_run_ids(table, name)
+        labels = {"cell": np.array(table.columns.tolist())}
+        if not _is_plain(table.index):
+            labels["run"] = np.array(table.index.tolist())
+        outputs = xr.DataArray(table.to_numpy(), labels, ("run", "cell"))
+    elif not isinstance(outputs, xr.DataArray):
+        outputs = np.asanyarray(outputs)
+        axes = ["cell"] if outputs.ndim == 2 else [f"dim_{i}" for i in range(1, outputs.ndim)]
+        outputs = xr.DataArray(np.atleast_1d(outputs), dims=("run", *axes))
+    if "run" not in outputs.dims:
+        raise V3NError(
+            f"The outputs have no `run` dimension, only {listed(outputs.dims)}. "
+            "Rename the one that counts the runs to `run`."
+        )
+    if outputs.dtype.kind not in "biuf" or not outputs.size:
+        raise V3NError("The outputs are empty or not all numbers. Give real numbers, or NaN.")
+    outputs = outputs.drop_vars(
+        n for n, c in outputs.coords.items() if "run" in c.dims and n != "run"
+    )
+    outputs = outputs.expand_dims("cell") if outputs.ndim == 1 else outputs
+    return outputs.transpose("run", ...).rename(str(outputs.name or "output"))
+
+
+def _is_plain(index: pd.Index) -> bool:
+    """Whether an index only counts rows, and so names no runs."""
+    return index.name == "line" or (index.name is None and index.equals(pd.RangeIndex(len(index))))
+
+
+def _run_ids(table: pd.DataFrame, field: xr.DataArray) -> pd.Index:
+    if name := id_column(table):
+        ids = with_run_ids(table, name).index
+        # An id column that is foreign to the outputs yields to an index that matches them.
+        if "run" not in field.indexes or not field.indexes["run"].equals(table.index):
+            return ids
+        if set(ids) == set(table.index):
+            return ids
+    return pd.RangeIndex(len(table)) if _is_plain(table.index) else table.index.rename("run")
+
+
+def _paired(table: pd.DataFrame, field: xr.DataArray) -> tuple[pd.DataFrame, xr.DataArray]:
+    ids = field.indexes.get("run")
+    if ids is not None and not _is_plain(table.index) and not ids.equals(table.index):
+        check_same_runs(table.index, ids)
+        table = table.loc[ids]
+    if len(table) != len(field):
+        raise V3NError(
+            f"There are {len(table)} rows of parameters but {len(field)} runs of output. "
+            "Give one row for each run, with the runs along the first axis."
+        )
+    ids = (table.index if ids is None else ids).rename("run")
+    return table.set_axis(ids), field.assign_coords(run=np.array(ids.tolist()))
+
+
+def check_same_runs(design: pd.Index, outputs: pd.Index) -> None:
+    faults = {
+        "More than once": [*design[design.duplicated()], *outputs[outputs.duplicated()]],
+        "In the design but with no output": list(design.difference(outputs, sort=False)),
+        "With output but not in the design": list(outputs.difference(design, sort=False)),
+    }
+    if found := [f"{fault}: {listed(runs)}." for fault, runs in faults.items() if runs]:
+        raise V3NError(f"The run ids do not match. {' '.join(found)} Add or remove those runs.")
+
+
+def _usable(values: Array) -> tuple[Array, Array, int]:
+    """The runs that did not fail, the cells that all of them have, and how many only some have."""
+    finite = np.concatenate([np.isfinite(values[rows]) for rows in chunks(*values.shape)])
+    ran = finite.any(axis=1)
+    if not ran.any():
+        raise V3NError("Every run failed: the outputs are all missing. Check the files.")
+    usual = finite[ran].mean(axis=0) >= 0.8
+    # A run that stopped early would otherwise mask most of the field for all the others.
+    good = ran & (2 * finite[:, usual].sum(axis=1) >= usual.sum())
+    active = finite[good].all(axis=0)
+    if not active.any():
+        raise V3NError("No cell has a value in every run. Fill the gaps, or leave those runs out.")
+    return good, active, int((finite[good].any(axis=0) & ~active).sum())

@@ -1,0 +1,187 @@
+"""Parameter tables: which columns are parameters, and their map to the unit cube."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from v3n.arrays import Array
+from v3n.errors import V3NError, listed, warn
+
+Points = pd.DataFrame | pd.Series | xr.Dataset | Mapping[str, Any]
+
+_RUN = (
+    r"(run|sim|simulation|member|ens|ensemble|exp|experiment|case|sample|reali[sz]ation|file|job)"
+)
+_ID = re.compile(
+    rf"({_RUN}[ _.-]?){{1,2}}(id|no\.?|nr|num|number|name|index|#)?|(.*[ _.-])?id"
+    r"|index|idx|name|no\.?|nr|#|unnamed: 0",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(r"(note|comment|remark|description|status|date|author|label)s?", re.IGNORECASE)
+
+
+def as_table(points: Any) -> pd.DataFrame:
+    """A DataFrame with text column names, from any of the forms that parameters come in."""
+    if isinstance(points, xr.Dataset | xr.DataArray):
+        points = _dataset_table(points.to_dataset(name="") if hasattr(points, "name") else points)
+    elif isinstance(points, pd.Series):
+        points = points.to_frame().T.infer_objects().reset_index(drop=True)
+    elif isinstance(points, Mapping):
+        columns = [np.atleast_1d(values) for values in points.values()]
+        try:
+            points = pd.DataFrame(dict(zip(points, np.broadcast_arrays(*columns), strict=True)))
+        except ValueError as error:
+            raise V3NError("Give each parameter one value, or lists of one length.") from error
+    table = pd.DataFrame(points)
+    if table.columns.equals(pd.RangeIndex(table.shape[1])):
+        table = table.rename(columns=lambda column: f"theta{column + 1}")
+    table = table.rename(columns=lambda column: str(column).strip())
+    if table.columns.has_duplicates:
+        repeated = table.columns[table.columns.duplicated()]
+        raise V3NError(f"More than one column is named {listed(repeated)}. Rename one.")
+    return table
+
+
+def _dataset_table(dataset: xr.Dataset) -> pd.DataFrame:
+    if "run" in dataset.dims or len(dataset.dims) == 1:
+        dim = "run" if "run" in dataset.dims else next(iter(dataset.dims))
+        names = [n for n, v in dataset.variables.items() if v.dims == (dim,) and n != "run"]
+        index = dataset.indexes.get("run", pd.RangeIndex(dataset.sizes[dim]))
+        return pd.DataFrame({name: dataset[name].values for name in names}, index)
+    return pd.DataFrame({n: [v.item()] for n, v in dataset.variables.items() if not v.dims})
+
+
+def id_column(table: pd.DataFrame) -> str | None:
+    """The column that names the runs, if there is one."""
+    found = _id_columns(table)
+    return min(found, key=lambda name: not re.match(_RUN, name, re.IGNORECASE), default=None)
+
+
+def _id_columns(table: pd.DataFrame) -> list[str]:
+    def labels(column: pd.Series) -> bool:
+        return column.dtype.kind != "f" or bool((column % 1 == 0).all())
+
+    return [name for name in table if _ID.fullmatch(name) and labels(table[name])]
+
+
+def with_run_ids(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Move a column into the index."""
+    ids = table[column]
+    ids = (
+        ids.astype(int) if ids.dtype.kind in "fiu" else ids.map(lambda x: str(x).removesuffix(".0"))
+    )
+    return table.drop(columns=column).set_axis(pd.Index(ids, name="run"))
+
+
+def parameter_columns(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The parameters as floats, and the names of the id and remark columns that were left out."""
+    left_out = _id_columns(table)
+    for name in table.columns.difference(left_out, sort=False):
+        column = table[name]
+        if column.dtype.kind in "biuf" and column.notna().any():
+            continue
+        is_text = column.dtype.kind == "M" or pd.to_numeric(column, errors="coerce").isna().all()
+        if _REMARK.fullmatch(name) or (is_text and column.nunique() in (0, 1, len(column))):
+            left_out.append(name)
+        elif is_text:
+            raise V3NError(
+                f"The parameter {name!r} holds text ({listed(column.dropna().unique(), 4)}). Code "
+                "it as numbers, one 0/1 column per choice; or, if it is no parameter, remove it."
+            )
+    names = [name for name in table if name not in left_out]
+    if not names:
+        raise V3NError("No parameters were found. Give numeric variables along `run`, or a design.")
+    return pd.DataFrame({n: _numbers(table, n) for n in names}, table.index), left_out
+
+
+def _numbers(table: pd.DataFrame, name: str) -> Array:
+    column = table[name]
+    numbers = column if column.dtype.kind in "biuf" else pd.to_numeric(column, errors="coerce")
+    values = numbers.to_numpy(float, na_value=np.nan)
+    for row in np.flatnonzero(~np.isfinite(values)):
+        found = "has no value" if pd.isna(column.iloc[row]) else f"is '{column.iloc[row]}'"
+        where = f"{table.index.name or 'row'} {table.index[row]}"
+        raise V3NError(f"The parameter {name!r} {found} in {where}. Give it a finite number.")
+    return values
+
+
+@dataclass(frozen=True)
+class ParameterSpace:
+    """The box that the design spans. Parameters that never vary are kept in `fixed`."""
+
+    names: list[str]
+    low: list[float]
+    high: list[float]
+    logarithmic: list[bool]
+    fixed: dict[str, float]
+
+    @classmethod
+    def of(cls, design: pd.DataFrame) -> Self:
+        low, high = design.min(), design.max()
+        varies = high - low > 1e-12 * design.abs().max()
+        if not varies.any():
+            raise V3NError("No parameter varies between the runs. Check the design.")
+        names = list(design.columns[varies])
+        logarithmic = [_is_logarithmic(design[name].to_numpy()) for name in names]
+        return cls(
+            names, low[names].tolist(), high[names].tolist(), logarithmic, dict(low[~varies])
+        )
+
+    @property
+    def spans(self) -> Array:
+        return np.ptp(self._logged(np.array([self.low, self.high])), axis=0)
+
+    def values(self, table: pd.DataFrame) -> Array:
+        """The varying parameters of a table, in order, as (points, parameters)."""
+        if missing := [name for name in self.names if name not in table]:
+            unused = [column for column in table if column not in self.names]
+            close = difflib.get_close_matches(missing[0], unused, 1, 0.5)
+            hint = f" Is {close[0]!r} misspelt?" if close else ""
+            raise V3NError(
+                f"The points lack {listed(missing)}. Expected {listed(self.names, 200)}.{hint}"
+            )
+        for name, value in self.fixed.items():
+            if name in table and not np.allclose(_numbers(table, name), value, 1e-6, 0):
+                raise V3NError(
+                    f"{name!r} was {value:g} in every training run, so its effect is unknown. "
+                    "Predict at that value, or add runs that vary it."
+                )
+        return np.column_stack([_numbers(table, name) for name in self.names])
+
+    def to_unit(self, values: Array) -> Array:
+        """Map the design's range to [0, 1], and warn of points outside it."""
+        for name, column, log in zip(self.names, values.T, self.logarithmic, strict=True):
+            if log and (column <= 0).any():
+                raise V3NError(f"{name!r} is on a log scale. Give it a value above zero.")
+        low, high = self._logged(np.array([self.low, self.high]))
+        unit = (self._logged(values) - low) / (high - low)
+        if (outside := np.flatnonzero((np.abs(unit - 0.5) > 0.5 + 1e-6).any(axis=0))).size:
+            ranges = (f"{self.names[i]} ({self.low[i]:g} to {self.high[i]:g})" for i in outside)
+            warn(f"Extrapolating: points lie outside the design's range of {listed(ranges)}.")
+        return unit
+
+    def from_unit(self, unit: Array) -> Array:
+        low, high = self._logged(np.array([self.low, self.high]))
+        values = low + unit * (high - low)
+        return np.exp(values, out=values, where=self.logarithmic)
+
+    def _logged(self, values: Array) -> Array:
+        return np.log(values, out=values.astype(float), where=self.logarithmic)
+
+
+def _is_logarithmic(values: Array) -> bool:
+    """Whether the values span two decades, and their logarithms fill their range more evenly."""
+
+    def unevenness(x: Array) -> float:
+        return np.abs((x - x[0]) / (x[-1] - x[0]) - np.linspace(0, 1, len(x))).mean()
+
+    levels = np.unique(values)
+    if levels[0] <= 0 or levels[-1] < 99.9 * levels[0]:
+        return False
+    return bool(unevenness(np.log(levels)) < unevenness(levels))
