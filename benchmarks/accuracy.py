@@ -16,7 +16,7 @@ import pandas as pd
 
 import v3n
 from v3n.emulators.registry import METHODS
-from v3n.scores import against_peers
+from v3n.scores import against_peers, total_coverage
 
 DATA = Path(__file__).parent.parent / "data"
 
@@ -29,15 +29,9 @@ def measure(emulator, train, test):
     for level in (0.5, 0.8, 0.99):
         other = v3n.score(emulator.predict(test, level=level), test, varying=train.varying)
         scores[f"coverage_{100 * level:g}"] = other["coverage"]
-    some = test.take(slice(100))
-    draws = [emulator.sample(some.take([run]), 200) for run in range(len(some))]
-    low, high = np.quantile(
-        [np.nansum(d.values.reshape(200, -1), 1) for d in draws], [0.025, 0.975], 1
-    )
-    totals = some.values.sum(axis=1, dtype=float)
     return {
         **scores,
-        "total_coverage": np.mean((low <= totals) & (totals <= high)),
+        "total_coverage": total_coverage(emulator, test.take(slice(100))),
         "seconds": seconds,
     }
 

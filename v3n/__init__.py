@@ -4,7 +4,7 @@ Names load on first use, so that the command line starts at once.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 _HOMES = {
     "Emulator": "emulators.base",
@@ -21,6 +21,7 @@ _HOMES = {
     "random_split": "ensembles.splits",
     "run_scores": "scores",
     "score": "scores",
+    "validate": "validation",
 }
 __all__ = list(_HOMES)
 

@@ -1,5 +1,6 @@
 """Progress bars, drawn only inside `shown()` and only on a terminal."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -19,7 +20,7 @@ def shown() -> Iterator[None]:
     if not console.is_terminal:
         yield
         return
-    with Progress(console=console, transient=True, redirect_stdout=False) as bar:
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         _bars.append(bar)
         try:
             yield

@@ -5,14 +5,10 @@ import pandas as pd
 import xarray as xr
 
 from v3n.arrays import Array
+from v3n.emulators.base import Emulator
+from v3n.emulators.predictor import interval_score
 from v3n.ensembles.ensemble import Ensemble
 from v3n.errors import V3NError
-
-
-def interval_score(truth: Array, lower: Array, upper: Array, level: float) -> Array:
-    """Gneiting and Raftery's (2007) score: the length, plus a penalty for each miss."""
-    miss = np.maximum(lower - truth, 0) + np.maximum(truth - upper, 0)
-    return upper - lower + 2 / (1 - level) * miss
 
 
 def run_scores(
@@ -52,6 +48,17 @@ def pooled(runs: pd.DataFrame) -> pd.Series:
 def score(prediction: xr.Dataset, truth: Ensemble, *, varying: Array | None = None) -> pd.Series:
     """`run_scores`, pooled over the runs."""
     return pooled(run_scores(prediction, truth, varying=varying))
+
+
+def total_coverage(emulator: Emulator, truth: Ensemble, *, draws: int = 200) -> float:
+    """The share of runs whose sum over the field lies in the 95% interval of sampled sums."""
+    covered = []
+    for run, total in enumerate(truth.values.sum(axis=1, dtype=float)):
+        fields = emulator.sample(truth.parameters.iloc[[run]], draws, seed=run).values
+        sums = np.nansum(fields.reshape(draws, -1), axis=1, dtype=float)
+        low, high = np.quantile(sums, [0.025, 0.975], method="weibull")
+        covered.append(low <= total <= high)
+    return float(np.mean(covered))
 
 
 def against_peers(ours: pd.DataFrame, peers: pd.DataFrame) -> pd.DataFrame:

@@ -171,7 +171,7 @@ class Emulator(ABC):
         """Write a self-contained model file that `v3n.load` reads."""
         fitted = self.fitted
         header = {"method": self.method, "settings": asdict(self), "space": asdict(fitted.space)}
-        grid = fitted.grid.mask.to_dataset(name="mask").to_netcdf(engine="netcdf4")
+        grid = netcdf.to_bytes(fitted.grid.mask.to_dataset(name="mask"))
         header["variable"] = fitted.grid.mask.name
         arrays = {
             "grid": np.frombuffer(grid, np.uint8),

@@ -55,6 +55,12 @@ def prefixed(state: State, prefix: str) -> State:
     return {f"{prefix}/{key}": array for key, array in state.items()}
 
 
+def interval_score(truth: Array, lower: Array, upper: Array, level: float) -> Array:
+    """Gneiting and Raftery's (2007) score: the length, plus a penalty for each miss."""
+    miss = np.maximum(lower - truth, 0) + np.maximum(truth - upper, 0)
+    return upper - lower + 2 / (1 - level) * miss
+
+
 def unit_columns(matrix: Array) -> Array:
     norms = np.linalg.norm(matrix, axis=0)
     return matrix / np.where(norms > 0, norms, 1)

@@ -1,9 +1,9 @@
 """The emulators by the names that commands and model files use."""
 
 from v3n.emulators.base import Emulator
+from v3n.emulators.gaussian.gp import GP
 from v3n.emulators.gaussian.ppgp import PPGP
 from v3n.emulators.neighbours.v3n import V3N
-from v3n.emulators.gaussian.gp import GP
 from v3n.emulators.plus.plus import V3NPlus
 from v3n.errors import V3NError
 from v3n.files import models

@@ -13,7 +13,7 @@ import xarray as xr
 from v3n.arrays import Array, chunks
 from v3n.ensembles.grid import Grid
 from v3n.ensembles.parameters import as_table, id_column, parameter_columns, with_run_ids
-from v3n.errors import V3NError, listed, warn
+from v3n.errors import V3NError, check_choice, listed, warn
 
 MAX_RUNS = 5_000
 MAX_PARAMETERS = 200
@@ -26,16 +26,18 @@ class Ensemble:
     `parameters` is a DataFrame, dict, Dataset or (runs, parameters) array. `outputs` is a
     DataArray with a `run` dimension, a DataFrame, or an array with the runs first. Where both
     carry run ids, they are paired by id. Failed runs and incomplete cells are set aside, with a
-    warning that `notes` keeps.
+    warning that `notes` keeps. `groups` names a column whose equal values mark runs that
+    cross-validation should hold out together.
     """
 
     parameters: pd.DataFrame
     outputs: xr.DataArray
     grid: Grid
     failed: pd.DataFrame
+    groups: pd.Series | None
     notes: list[str]
 
-    def __init__(self, parameters: Any, outputs: Any) -> None:
+    def __init__(self, parameters: Any, outputs: Any, *, groups: str | None = None) -> None:
         table = as_table(parameters.to_frame() if isinstance(parameters, pd.Series) else parameters)
         field = _as_field(outputs)
         check_size(len(field), field.size)
@@ -45,11 +47,16 @@ class Ensemble:
                 f"{MAX_PARAMETERS}. Check that the runs are the rows, and no outputs are among them."
             )
         ids = _run_ids(table, field)
+        labels, table = _group_labels(table, groups)
         numbers, left_out = parameter_columns(table)
-        numbers, field = _paired(numbers.set_axis(ids), field)
+        order, field = _paired(pd.DataFrame({"row": range(len(ids))}, ids), field)
+        numbers = numbers.iloc[order["row"]].set_axis(order.index)
         field = field.astype(np.result_type(field.dtype, "f4"), copy=False).compute()
         good, active, partly_missing = _usable(field.values.reshape(len(field), -1))
         self.parameters, self.failed = numbers[good], numbers[~good]
+        self.groups = (
+            None if labels is None else labels.iloc[order["row"]].set_axis(order.index)[good]
+        )
         self.outputs = field if good.all() else field[good]
         self.grid = Grid.of(field, active)
         self.notes = []
@@ -79,6 +86,7 @@ class Ensemble:
         """The runs at these positions, on the same grid."""
         part = copy.copy(self)
         part.parameters, part.outputs = self.parameters.iloc[positions], self.outputs[positions]
+        part.groups = None if self.groups is None else self.groups.iloc[positions]
         vars(part).pop("values", None)
         vars(part).pop("varying", None)
         return part
@@ -144,6 +152,18 @@ def _as_field(outputs: Any) -> xr.DataArray:
     )
     outputs = outputs.expand_dims("cell") if outputs.ndim == 1 else outputs
     return outputs.transpose("run", ...).rename(str(outputs.name or "output"))
+
+
+def _group_labels(table: pd.DataFrame, groups: str | None) -> tuple[pd.Series | None, pd.DataFrame]:
+    """The group labels, and the table without them unless they are measured values."""
+    if groups is None:
+        return None, table
+    check_choice("groups", groups, table)
+    labels = table[groups]
+    is_parameter = labels.dtype.kind == "f" and (labels % 1 != 0).any()
+    if labels.dtype.kind in "fiu" and not is_parameter:
+        warn(f"Took {groups!r} for a label only. If it is also a parameter, add a copy of it.")
+    return labels, table if is_parameter else table.drop(columns=groups)
 
 
 def _is_plain(index: pd.Index) -> bool:

@@ -25,12 +25,17 @@ Paths = PathLike | Iterable[PathLike]
 
 
 def open_ensemble(
-    paths: Paths, *, design: PathLike | pd.DataFrame | None = None, var: str | None = None
+    paths: Paths,
+    *,
+    design: PathLike | pd.DataFrame | None = None,
+    var: str | None = None,
+    groups: str | None = None,
 ) -> Ensemble:
     """Read an ensemble from files, a folder or a glob pattern.
 
     `design` is the table of parameters, where the files do not hold them. `var` names the output
-    variable, where there are several. docs/files.md describes each layout.
+    variable, where there are several. `groups` is as in `Ensemble`. docs/files.md describes each
+    layout.
     """
     files = expand(paths)
     if isinstance(design, str | os.PathLike):
@@ -54,7 +59,9 @@ def open_ensemble(
         table = _rows_for_files(table, files)
         fields = [f.squeeze("run", drop=True) if "run" in f.dims else f for f in fields]
         fields = [f.drop_vars("run", errors="ignore").expand_dims("run") for f in fields]
-        return Ensemble(table, _stacked(fields, files).assign_coords(run=table.index.to_numpy()))
+        return Ensemble(
+            table, _stacked(fields, files).assign_coords(run=table.index.to_numpy()), groups=groups
+        )
     outputs = _stacked(fields, files)
     if table is None:
         table = pd.concat([own for own, _ in parts])
@@ -65,7 +72,7 @@ def open_ensemble(
             raise V3NError("The files do not give each run its own id. Add a `run` coordinate.")
         table = _rows_for_files(table, files)
         outputs = outputs.assign_coords(run=table.index.to_numpy())
-    return Ensemble(table, outputs)
+    return Ensemble(table, outputs, groups=groups)
 
 
 def expand(paths: Paths) -> list[Path]:

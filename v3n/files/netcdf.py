@@ -1,5 +1,7 @@
 """NetCDF files and Zarr stores."""
 
+import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +11,9 @@ import xarray as xr
 from netCDF4 import default_fillvals
 
 from v3n.errors import V3NError
+from v3n.files.writing import PathLike, atomic
+
+_LIBRARY = threading.Lock()  # The C library crashes when two threads create files at once.
 
 
 def is_zarr(path: Path) -> bool:
@@ -35,8 +40,24 @@ def opened(path: Path) -> Iterator[xr.Dataset]:
         yield _decoded(raw)
 
 
+def write(dataset: xr.Dataset, path: PathLike) -> None:
+    """Write CF-style NetCDF. Characters that it forbids in a name become underscores."""
+    legal = {name: re.sub(r"^\W|[/\x00-\x1f]", "_", str(name)) for name in dataset.variables}
+    dataset = dataset.rename({old: new for old, new in legal.items() if old != new})
+    for name in dataset.indexes:  # CF allows no missing values in a coordinate variable.
+        dataset[name].encoding = dataset[name].encoding | {"_FillValue": None}
+    with atomic(path) as scratch, _LIBRARY:
+        dataset.to_netcdf(scratch, engine="netcdf4")
+
+
+def to_bytes(dataset: xr.Dataset) -> bytes:
+    with _LIBRARY:
+        return bytes(dataset.to_netcdf(engine="netcdf4"))
+
+
 def from_bytes(contents: bytes) -> xr.Dataset:
-    return _decoded(xr.load_dataset(contents, engine="netcdf4", decode_cf=False))
+    with _LIBRARY:
+        return _decoded(xr.load_dataset(contents, engine="netcdf4", decode_cf=False))
 
 
 def _decoded(raw: xr.Dataset) -> xr.Dataset:

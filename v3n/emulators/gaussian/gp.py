@@ -1,6 +1,6 @@
 """The Gaussian-process emulator at the heart of V3NPlus, on its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +12,11 @@ from v3n.emulators.gaussian.covariance import Form
 from v3n.emulators.gaussian.experts import Search
 from v3n.emulators.gaussian.kernels import KERNELS
 from v3n.emulators.gaussian.kriging import check_model
-from v3n.threads import in_threads
-from v3n.ensembles.folds import assign_folds, near_twin_groups
 from v3n.emulators.predictor import Predictor, State, Training, unit_columns
 from v3n.emulators.scales import fit_by_scale, predictor_by_scale
+from v3n.ensembles.folds import assign_folds, near_twin_groups
 from v3n.errors import check_choice
-from dataclasses import replace
+from v3n.threads import in_threads
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -23,19 +23,19 @@ class Tables(NamedTuple):
     query_runs: Tensor  # (queries, m)
     cell_features: Tensor  # (cells, d + mCd)
     nearby_cells: Tensor  # (cells, 1 + C)
-    outputs: Tensor  # (runs, cells), standardised
+    outputs: Tensor  # (runs × cells,), standardised
     floor: Tensor  # (cells,): where the output's ReLU sits in those units, or -inf
 
 
 def gather_rows(tables: Tables, queries: Tensor, cells: Tensor) -> Tensor:
     """The rows of the design matrix for these (query, cell) pairs."""
     runs, nearby = tf.gather(tables.query_runs, queries), tf.gather(tables.nearby_cells, cells)
-    flat = runs[:, :, None] * tf.shape(tables.outputs)[1] + nearby[:, None, :]
-    flat = tf.reshape(flat, [tf.size(cells), runs.shape[1] * nearby.shape[1]])
+    flat = runs[:, :, None] * tf.shape(tables.floor)[0] + nearby[:, None, :]
+    flat = tf.reshape(flat, [cells.shape[0] or tf.size(cells), runs.shape[1] * nearby.shape[1]])
     parts = [
         tf.gather(tables.query_features, queries),
         tf.gather(tables.cell_features, cells),
-        tf.gather(tf.reshape(tables.outputs, [-1]), flat),
+        tf.gather(tables.outputs, flat),
     ]
     return tf.concat(parts, axis=1)
 
@@ -56,7 +56,7 @@ def forward(
     inputs, h = [], rows
     for layer in range(len(weights) // 2):
         if rate:
-            h = _dropped(h, rate, seed * [1, 64] + [0, 2 * layer])
+            h = _dropped(h, rate, tf.add(seed * [1, 64], [0, 2 * layer]))
         inputs.append(h)
         h = tf.nn.bias_add(tf.matmul(h, weights[2 * layer]), weights[2 * layer + 1])
         h = tf.nn.relu(h) if 2 * layer + 2 < len(weights) else h[:, 0]
@@ -68,8 +68,8 @@ def _dropped(h: Tensor, rate: float, seed: Tensor) -> Tensor:
     size = h.shape.num_elements()
     hits = tf.random.stateless_poisson([1], seed, -size * np.log1p(-rate))
     units = tf.random.stateless_uniform(
-        [hits[0], 1], seed + [0, 1], 0, size, tf.int32, alg="philox"
-    )  # noqa: RUF005
+        [hits[0], 1], tf.add(seed, [0, 1]), 0, size, tf.int32, alg="philox"
+    )
     return tf.reshape(
         tf.tensor_scatter_nd_update(tf.reshape(h, [-1]), units, tf.zeros(hits)), h.shape
     )
@@ -100,7 +100,12 @@ def sensitivity(weights: Sequence[Tensor], inputs: list[Tensor]) -> Tensor:
     return total
 
 
-@tf.function(reduce_retracing=True)
+def _of_any_length(tensors: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Specs that leave the first axis open, so that networks of one shape share one trace."""
+    return tf.nest.map_structure(lambda t: tf.TensorSpec([None, *t.shape[1:]], t.dtype), tensors)
+
+
+@tf.function
 def _evaluate(
     weights: Sequence[Tensor], tables: Tables, queries: Tensor, cells: Tensor, spread: bool
 ) -> Tensor:
@@ -117,10 +122,11 @@ def evaluate(
 ) -> Array:
     """The mean of each row and, with `spread`, its `sensitivity`: (1 or 2, rows)."""
     queries, cells, step = queries.astype(np.int32), cells.astype(np.int32), 4096
-    parts = [
-        _evaluate(weights, tables, queries[at : at + step], cells[at : at + step], spread)
-        for at in range(0, len(cells), step)
-    ]
+    weights = [tf.constant(array) for array in weights]
+    specs = _of_any_length((tables, queries, cells))
+    compiled = _evaluate.get_concrete_function(weights, *specs, spread)
+    batches = (slice(at, at + step) for at in range(0, len(cells), step))
+    parts = [compiled(weights, tables, tf.constant(queries[b]), tf.constant(cells[b]), spread) for b in batches]
     return np.concatenate(parts, axis=1)
 
 
@@ -130,37 +136,51 @@ class Trainer:
     def __init__(self, weights: list[Array], rate: float, seed: int) -> None:
         self.weights = [tf.Variable(array) for array in weights]
         self.moments = [[tf.Variable(np.zeros_like(array)) for _ in "mv"] for array in weights]
-        self.steps = tf.Variable(0, dtype=tf.int32)
-        self.rate, self.seed = rate, seed % 2**31
-        self.run = tf.function(self._run, reduce_retracing=True)
+        self.rate, self.seed, self.steps = rate, seed % 2**31, 0
 
     def mean_weights(self) -> list[Array]:
         """The weights of the mean network, in which each unit is kept with its probability."""
         return [w.numpy() * np.float32(1 - self.rate * (len(w.shape) == 2)) for w in self.weights]
 
-    def _run(self, tables: Tables, batches: Tensor, targets: Tensor, penalty: Tensor) -> None:
+    def run(self, tables: Tables, batches: Array, targets: Array, penalty: float) -> None:
         """Take a step for each batch. `batches` is (steps, 2, rows) of queries and cells."""
-        for i in tf.range(tf.shape(batches)[0]):
-            tf.autograph.experimental.set_loop_options(parallel_iterations=1)
-            step, (queries, cells) = self.steps.assign_add(1), tf.unstack(batches[i])
-            rows, seed = gather_rows(tables, queries, cells), tf.stack([self.seed, step])
-            inputs, linear = forward(self.weights, rows, self.rate, seed)
-            live = linear > tf.gather(tables.floor, cells)
-            slope = tf.where(live, 2 / rows.shape[0] * (linear - targets[i]), 0.0)
-            powers = tf.pow([0.9, 0.999], tf.cast(step, tf.float32))
-            for index, gradient in enumerate(gradients(self.weights, inputs, slope)):
-                weight, (first, second) = self.weights[index], self.moments[index]
-                if index < len(self.weights) - 2:  # Eq. 3.11 sums over the hidden layers.
-                    gradient += 2 * penalty * (1 - self.rate * (index % 2 == 0)) * weight
-                tf.raw_ops.ResourceApplyAdam(
-                    var=weight.handle,
-                    m=first.handle,
-                    v=second.handle,
-                    beta1_power=powers[0],
-                    beta2_power=powers[1],
-                    lr=1e-3,
-                    beta1=0.9,
-                    beta2=0.999,
-                    epsilon=1e-7,
-                    grad=gradient,
-                )
+        state = self.weights, self.moments, self.rate
+        data = tables, tf.constant(batches), tf.constant(targets)
+        scalars = tf.constant([self.seed, self.steps]), tf.constant(penalty, tf.float32)
+        _steps.get_concrete_function(*state, *_of_any_length(data), *scalars)(*state, *data, *scalars)
+        self.steps += len(batches)
+
+
+@tf.function
+def _steps(
+    variables: list[Tensor],
+    moments: list[list[Tensor]],
+    rate: float,
+    tables: Tables,
+    batches: Tensor,
+    targets: Tensor,
+    counters: Tensor,
+    penalty: Tensor,
+) -> None:
+    for i in tf.range(tf.shape(batches)[0]):
+        seed, (queries, cells) = counters + tf.stack([0, i + 1]), tf.unstack(batches[i])
+        weights = [variable.read_value() for variable in variables]
+        inputs, linear = forward(weights, gather_rows(tables, queries, cells), rate, seed)
+        live = linear > tf.gather(tables.floor, cells)
+        slope = tf.where(live, 2 / batches.shape[2] * (linear - targets[i]), 0.0)
+        decay1, decay2 = tf.unstack(tf.pow([0.9, 0.999], tf.cast(seed[1], tf.float32)))
+        for index, gradient in enumerate(gradients(weights, inputs, slope)):
+            if index < len(weights) - 2:  # Eq. 3.11 sums over the hidden layers.
+                gradient += 2 * penalty * (1 - rate * (index % 2 == 0)) * weights[index]
+            tf.raw_ops.ResourceApplyAdam(
+                var=variables[index].handle,
+                m=moments[index][0].handle,
+                v=moments[index][1].handle,
+                beta1_power=decay1,
+                beta2_power=decay2,
+                lr=1e-3,
+                beta1=0.9,
+                beta2=0.999,
+                epsilon=1e-7,
+                grad=gradient,
+            )

@@ -44,7 +44,7 @@ class Rows:
         self.state, self.m, self.cells = state, int(state["m"]), len(state["nearby"])
         cell_part = features.cell_features(state["coordinates"], state["nearby"], self.m)
         cell_part = ((cell_part - cell_part.mean(axis=0)) / _deviation(cell_part)).astype("f4")
-        shared = (cell_part, state["nearby"], state["outputs"], state["floor"])
+        shared = (cell_part, state["nearby"], state["outputs"].ravel(), state["floor"])
         self._shared = [tf.constant(array) for array in shared]
         self.width = len(state["run_centre"]) + cell_part.shape[1] + self.m * shared[1].shape[1]
 
@@ -66,6 +66,5 @@ class Rows:
     def fields(self, weights: list[Array], points: Array, among: Array, *, spread: bool) -> Array:
         """`evaluate` on every cell of each point: (1 or 2, points, cells)."""
         queries, cells = np.divmod(np.arange(len(points) * self.cells), self.cells)
-        weights = [tf.constant(array) for array in weights]
         result = evaluate(weights, self.tables(points, among), queries, cells, spread=spread)
         return result.reshape(-1, len(points), self.cells)

@@ -53,17 +53,17 @@ def train(
     epoch = -(-targets.training_rows // size)
     steps = max(1, int(min(schedule.epochs * epoch, budget)))
     interval = min(max(50, min(epoch, steps // 25)), max(1, 2**22 // size))
-    penalty = np.float32(1 / (2 * schedule.tau * targets.training_rows))
+    penalty = 1 / (2 * schedule.tau * targets.training_rows)
     held_queries, held_cells, held_outputs = targets.draw(VALIDATION_ROWS, rng, held=True)
     best, least, best_step, history = trainer.mean_weights(), np.inf, 0, []
     for block in track(list(chunks(steps, 1, interval)), "Training V3N"):
         queries, cells, outputs = targets.draw((block.stop - block.start) * size, rng, held=False)
         batches = np.stack([queries.reshape(-1, size), cells.reshape(-1, size)], axis=1)
-        trainer.run(targets.tables, batches, outputs.reshape(-1, size), np.array(penalty))
+        trainer.run(targets.tables, batches, outputs.reshape(-1, size), penalty)
         weights = trainer.mean_weights()
         (mean,) = evaluate(weights, targets.tables, held_queries, held_cells, spread=False)
         error = np.sqrt(np.mean((mean - held_outputs) ** 2))
-        history.append((int(trainer.steps), error))
+        history.append((trainer.steps, error))
         if error < least:
             best, least, best_step = weights, error, block.stop
         if block.stop - best_step >= schedule.patience * epoch:

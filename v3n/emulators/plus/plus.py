@@ -9,15 +9,14 @@ import pandas as pd
 from v3n.arrays import Array, chunks
 from v3n.emulators.base import Emulator
 from v3n.emulators.gaussian.bands import cell_sample
-from v3n.threads import in_threads
 from v3n.emulators.plus import intervals
 from v3n.emulators.plus.members import MEMBERS, varies_by_factors
 from v3n.emulators.plus.stack import Stack, learn, member_weights
-from v3n.emulators.predictor import Predictor, State, Training, unit_columns
+from v3n.emulators.predictor import Predictor, State, Training, interval_score, unit_columns
 from v3n.emulators.scales import fit_by_scale, group_states, predictor_by_scale
 from v3n.ensembles.folds import assign_folds, near_twin_groups
 from v3n.errors import V3NError, check_choice
-from v3n.scores import interval_score
+from v3n.threads import in_threads
 
 FOLDS = 5
 ANCHORS = ("smooth", "rough")

@@ -4,10 +4,8 @@ Regions are clusters of cells by their response, wherever they lie. Each cell th
 regions' processes, by how well each explains it.
 """
 
-import warnings
-
 import numpy as np
-from scipy.cluster.vq import kmeans2
+from scipy.cluster.vq import kmeans, vq
 from scipy.special import softmax
 
 from v3n.arrays import Array
@@ -31,9 +29,7 @@ def learn(form: Form, theta: Array, Y: Array, screened: Terms, rng: np.random.Ge
     cells = rng.choice(Y.shape[1], 1500, p=errors / errors.sum())
     shapes = unit_columns(basis[:, :40].T @ Y[:, cells])
     shapes = (shapes * np.where(shapes[0] < 0, -1, 1)).T
-    count = min(REGIONS, len(np.unique(shapes.round(4), axis=0)))
-    with warnings.catch_warnings(action="ignore"):  # An empty cluster is simply not used.
-        labels = kmeans2(shapes, count, 15, minit="++", rng=rng)[1]
+    labels = vq(shapes, kmeans(shapes, REGIONS, iter=3, thresh=1e-3, rng=rng)[0])[0]
     modes = [
         search.near(shared, *voters(*components(Y[:, np.unique(cells[labels == label])]), 6), 0.5)[
             1

@@ -1,0 +1,153 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # The method, part by part
+#
+# Do neighbours help a network to emulate a field? A network with one output for each cell has too
+# many weights for a few hundred runs. V3N has one output instead. It predicts the value $Y_{ij}$ of
+# run $i$ at cell $j$ from a short row of features, so each run gives as many rows as it has cells.
+
+# %% tags=["parameters"]
+profile = "quick"
+seed = 0
+steps = None  # V3N's training steps; None takes the profile's
+ocean_path = None  # an ensemble file to use in place of the stand-in ocean
+
+# %%
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from v3n import plots
+from v3n.books import page
+from v3n.study import diagrams, dissertation, exhibits
+from v3n.study.chapter import Chapter
+from v3n.study.trials import Comparison
+
+chapter = Chapter("ablation", profile, seed, steps=steps, ocean_path=ocean_path)
+
+# %% [markdown]
+# ## Three sets of features
+#
+# With $v$ parameters $\theta$ and $d$ coordinates $s$:
+#
+# | | Sees | Features |
+# |---|---|---|
+# | Model 1 | $\theta_i$ and $s_j$ | $v + d$ |
+# | Model 2 | Also each of the $m$ nearest runs: its value at $s_j$, its $\theta$, and the step $\Delta\theta$ from it | $v + d + m(1 + 2v)$ |
+# | Model 3 | Also, in each of those runs, the value and place of the $C$ cells nearest $s_j$ | $v + d + m(1 + 2v) + mC(1 + d)$ |
+
+# %%
+page.figure(
+    diagrams.features(),
+    "To predict a cell at the star, Model 2 reads that cell (blue) in the m = 3 nearest runs. "
+    "Model 3 also reads its C = 3 nearest cells (green). Compare the dissertation's figure 4.3.",
+)
+
+# %% [markdown]
+# ## Various neighbours
+#
+# A network that only ever sees the nearest runs can lean on them too much. The *augmentation*
+# shows it each target several times: with the $m$ runs that start at the $u$-th nearest, for
+# $u = 1, 10, 20, \ldots, 130$. Model 3 with this augmentation is V3N.
+
+# %%
+page.figure(
+    diagrams.augmentation(),
+    "Three neighbourhoods of one run, each of m = 6 runs. Compare figure 4.4.",
+)
+
+# %% [markdown]
+# ## Five models, two tests
+#
+# Each model has its published layers, batch size and dropout rate, and the same number of steps.
+
+# %% tags=["show"]
+models = {
+    "Model 1": chapter.v3n(model=1, augment=False),
+    "Model 2": chapter.v3n(model=2, augment=False),
+    "Model 3": chapter.v3n(model=3, augment=False),
+    "Model 2+Aug": chapter.v3n(model=2),
+    "Model 3+Aug": chapter.v3n(model=3),
+}
+comparison = Comparison(models, chapter.ocean_cases())
+random, gap = (comparison.seeds("rmspe", case) for case in ("random", "gap"))
+
+# %%
+ours = pd.DataFrame({"random": random.mean(), "gap": gap.mean()})
+page.table(
+    pd.concat({"This build": ours, "Dissertation": dissertation.ABLATION}, axis=1),
+    f"RMSPE in {chapter.ocean.grid.units} after at most {chapter.budget.steps:,} steps, beside the "
+    "dissertation's tables 5.1 and 5.2, for which it trained up to 150 to 300 epochs.",
+)
+figure, axes = plt.subplots(1, 2, figsize=(8.5, 2.8), sharex=True, sharey=True)
+for ax, case in zip(axes, comparison.cases, strict=True):
+    plots.run_errors(comparison.errors(case), ax, units=chapter.ocean.grid.units)
+    ax.set_title(f"{case.capitalize()} test runs")
+page.figure(figure, "The error of each test run. Compare figures 5.3 and 5.4.")
+
+# %% [markdown]
+# ## Had training finished?
+
+# %%
+ax, falling = plt.subplots()[1], []
+for name, emulator in comparison.fitted("gap").items():
+    step, error = emulator.fitted.state["history"].T
+    ax.semilogy(step, error, "o-", markersize=2, label=name)
+    falling.append(error.argmin() >= 0.75 * (len(error) - 1))
+ax.set(xlabel="step", ylabel=plots.plain(f"validation RMSE ({chapter.ocean.grid.units})"))
+ax.legend()
+page.figure(ax, "The error on held-out targets during training, in the gap case.")
+page.say(
+    f"For {sum(falling)} of the {len(falling)} models, the best error came in the last quarter of "
+    "training. Where it did, more steps would probably lower it and could change the order."
+)
+
+# %% [markdown]
+# ## Findings
+
+
+# %%
+def in_both(test):
+    return test(random) & test(gap)
+
+
+def evidence(*names):
+    return f"random: {exhibits.versus(random, *names)}; gap: {exhibits.versus(gap, *names)}"
+
+
+chapter.claim(
+    "neighbours", random.idxmax(axis=1) == "Model 1", f"the worst is {random.mean().idxmax()}"
+)
+chapter.claim(
+    "gap hurts nearest", gap.idxmax(axis=1) == "Model 2", f"the worst is {gap.mean().idxmax()}"
+)
+chapter.claim(
+    "space",
+    in_both(lambda e: (e["Model 3"] < e["Model 2"]) & (e["Model 3+Aug"] < e["Model 2+Aug"])),
+    f"they do in {(ours.loc[['Model 3', 'Model 3+Aug']].values < ours.loc[['Model 2', 'Model 2+Aug']].values).sum()} of 4 comparisons",
+)
+chapter.claim(
+    "augmentation",
+    in_both(lambda e: (e["Model 2+Aug"] < e["Model 2"]) & (e["Model 3+Aug"] < e["Model 3"])),
+    f"it does in {(ours.loc[['Model 2+Aug', 'Model 3+Aug']].values < ours.loc[['Model 2', 'Model 3']].values).sum()} of 4 comparisons",
+)
+chapter.claim(
+    "augmentation over space",
+    in_both(lambda e: e["Model 2+Aug"] < e["Model 3"]),
+    evidence("Model 2+Aug", "Model 3"),
+)
+chapter.claim(
+    "best model",
+    in_both(lambda e: e.idxmin(axis=1) == "Model 3+Aug"),
+    f"the best is {random.mean().idxmin()} on random runs and {gap.mean().idxmin()} in the gap",
+)
+
+# %% [markdown]
+# These models took equal steps, while the dissertation's augmented models took many more than the
+# others. The [next chapter](augmentation.ipynb) takes those two effects apart.

@@ -1,0 +1,122 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # What does augmentation buy?
+#
+# Fourteen neighbourhoods make the training set fourteen times as large. An epoch then holds fourteen
+# times as many gradient steps. Is the gain from the various neighbours, or from the extra steps?
+
+# %% tags=["parameters"]
+profile = "quick"
+seed = 0
+steps = None  # V3N's training steps; None takes the profile's
+ocean_path = None  # an ensemble file to use in place of the stand-in ocean
+
+# %%
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from v3n import plots
+from v3n.books import page
+from v3n.study import dissertation, exhibits
+from v3n.study.chapter import Chapter
+from v3n.study.trials import Comparison
+
+chapter = Chapter("augmentation", profile, seed, steps=steps, ocean_path=ocean_path)
+cases, units = chapter.ocean_cases(), chapter.ocean.grid.units
+
+# %% [markdown]
+# ## Equal epochs, and equal steps
+#
+# All three networks are Model 3 with the same layers and batches. Only the neighbourhoods and the
+# number of steps differ.
+
+# %% tags=["show"]
+augmented = chapter.v3n()
+fewer_steps = max(1, augmented.steps // len(augmented.offsets))
+models = {
+    "Augmented": augmented,
+    "Plain, equal epochs": chapter.v3n(offsets=(1,), steps=fewer_steps),
+    "Plain, equal steps": chapter.v3n(offsets=(1,)),
+}
+comparison = Comparison(models, cases)
+
+# %%
+errors = {case: comparison.seeds("rmspe", case) for case in cases}
+ours = pd.DataFrame({case: table.mean() for case, table in errors.items()})
+theirs = dissertation.ABLATION.loc[["Model 3+Aug", "Model 3"]].set_axis(list(models)[:2])
+page.table(
+    pd.concat({"This build": ours, "Dissertation": theirs}, axis=1),
+    f"RMSPE in {units}. Budgets are {augmented.steps:,} steps, and {fewer_steps:,} at equal epochs. "
+    "The dissertation's plain model is nearest to equal epochs: up to 200, against 300, with "
+    "other layers and batches.",
+)
+
+# %% [markdown]
+# ## How many neighbourhoods, how far, how large?
+#
+# We vary one setting at a time, in the gap case and at equal steps. The dissertation chose
+# $m = C = 6$ on validation data, and reports no scores for other choices.
+
+# %%
+sweeps = {
+    "number of neighbourhoods": {1: {"offsets": (1,)}, 4: {"offsets": (1, 44, 87, 130)}, 14: {}},
+    "reach u of the last": {
+        14: {"offsets": tuple(range(1, 15))},
+        40: {"offsets": tuple(range(1, 41, 3))},
+        130: {},
+    },
+    "runs m": {3: {"m": 3}, 6: {}, 10: {"m": 10}},
+    "cells C": {0: {"model": 2}, 2: {"C": 2}, 6: {}},
+}
+variants = {
+    f"{name} = {value}": chapter.v3n(**changes)
+    for name, sweep in sweeps.items()
+    for value, changes in sweep.items()
+}
+swept = Comparison(variants, {"gap": cases["gap"]}).seeds("rmspe", "gap")
+
+figure, axes = plt.subplots(1, len(sweeps), figsize=(8.5, 2.5), sharey=True)
+for ax, (name, sweep) in zip(axes, sweeps.items(), strict=True):
+    scores = swept[[f"{name} = {value}" for value in sweep]]
+    ax.plot(list(sweep), scores.mean(), "o-", color=plots.colour("V3N"))
+    ax.plot(list(sweep), scores.T, ".", color=plots.colour("V3N"), alpha=0.4)
+    ax.set(xlabel=name, xticks=list(sweep))
+axes[0].set(ylabel=plots.plain(f"RMSPE ({units})"), ylim=(0, 1.1 * swept.max().max()))
+page.figure(
+    figure, "RMSPE in the gap. Lines join the means over seeds; faint dots are single seeds."
+)
+
+# %% [markdown]
+# ## Findings
+
+# %%
+wins = [table["Augmented"] < table["Plain, equal epochs"] for table in errors.values()]
+at_epochs, at_steps = (
+    " and ".join(
+        f"{exhibits.times(ours.loc['Augmented', case], ours.loc[rival, case])} the plain one's ({case})"
+        for case in cases
+    )
+    for rival in ("Plain, equal epochs", "Plain, equal steps")
+)
+chapter.claim(
+    "equal epochs", wins[0] & wins[1], f"its error is {at_epochs}; but at equal steps, {at_steps}"
+)
+means = swept.mean()
+page.say(
+    f"Across the sweeps the error runs from {page.number(means.min())} ({means.idxmin()}) to "
+    f"{page.number(means.max())} ({means.idxmax()}). The published settings give "
+    f"{page.number(ours.loc['Augmented', 'gap'])}.",
+    "finding",
+)
+
+# %% [markdown]
+# Adam at a fixed learning rate never settles, so two fits that differ only in their seed differ in
+# their error too. Read small differences against the spread over seeds, which the `full` profile
+# shows. These sweeps are scored on test runs, and no default was chosen from them.

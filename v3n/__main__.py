@@ -1,0 +1,3 @@
+from v3n.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Turning notebooks into a book, for the study and for reports alike."""

@@ -1,0 +1,25 @@
+"""The two books: the study, and the report on a user's ensemble."""
+
+import yaml
+
+from v3n.books.runner import Book
+from v3n.books.sources import ROOT
+
+
+def study() -> Book:
+    """The chapters in the order of the table of contents. The front page sums up, so it runs last."""
+    contents = yaml.safe_load((ROOT / "book" / "_toc.yml").read_text(encoding="utf-8"))
+    names = [entry["file"] for part in contents["parts"] for entry in part["chapters"]]
+    paths = [ROOT / "notebooks" / f"{name}.py" for name in [*names, "index"]]
+    return Book(
+        [path for path in paths if path.exists()], {".": ROOT / "book", "docs": ROOT / "docs"}
+    )
+
+
+def report() -> Book:
+    folder = ROOT / "notebooks" / "report"
+    contents = yaml.safe_load((folder / "_toc.yml").read_text(encoding="utf-8"))
+    names = [entry["file"] for entry in contents["chapters"]]
+    pages = {"_toc.yml": folder / "_toc.yml", "_static": ROOT / "book" / "_static"}
+    pages["references.bib"] = ROOT / "book" / "references.bib"
+    return Book([folder / f"{name}.py" for name in [*names, "index"]], pages, "Emulator report")

@@ -1,0 +1,67 @@
+"""What notebooks put on a page. All text goes through as text, never as markup."""
+
+import html
+import re
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import HTML, display
+from matplotlib.figure import Figure
+
+STYLE = {
+    "figure.dpi": 110,
+    "figure.figsize": (7.5, 3.2),
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+def begin() -> None:
+    plt.switch_backend("module://matplotlib_inline.backend_inline")
+    plt.rcParams.update(STYLE)  # type: ignore[arg-type]
+
+
+def number(value: Any) -> str:
+    """Three significant figures, with no exponent at everyday sizes."""
+    if not isinstance(value, float | np.floating):
+        return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
+    if np.isnan(value):
+        return "–"
+    if value and not 1e-5 <= abs(value) < 1e7:
+        return f"{value:.2e}"
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.{max(0, 2 - int(np.floor(np.log10(abs(rounded)))))}f}" if value else "0"
+
+
+def say(text: str, kind: str = "") -> None:
+    """A paragraph. `kind` may be "caption", "note" or "finding"."""
+    display(
+        HTML(f'<p class="v3n-text tex2jax_ignore mathjax_ignore {kind}">{html.escape(text)}</p>')
+    )
+
+
+def figure(drawn: Any, caption: str) -> None:
+    """Show a figure, or the figure of some axes, with its caption."""
+    whole = drawn if isinstance(drawn, Figure) else np.ravel(drawn)[0].figure
+    display(whole, metadata={"image/png": {"alt": re.sub(r"[^\w ,.;:()%-]", "", caption)}})
+    plt.close(whole)
+    say(caption, "caption")
+
+
+def table(values: pd.DataFrame, caption: str, *, index: bool = True) -> None:
+    text = values.astype(object).map(number).rename_axis(index=[None] * values.index.nlevels)
+    text = text.rename_axis(columns=[None] * values.columns.nlevels)
+    with pd.option_context("display.max_colwidth", None):
+        markup = text.to_html(border=0, index=index, justify="right")
+    display(
+        HTML(
+            f'<div class="v3n-table {"" if index else "words"} tex2jax_ignore mathjax_ignore">{markup}</div>'
+        )
+    )
+    say(caption, "caption")

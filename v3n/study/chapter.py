@@ -1,0 +1,154 @@
+"""A chapter's view of the study: its data, its budgets, and the verdicts that it passes on."""
+
+import json
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from v3n.books import page
+from v3n.books.sources import ROOT
+from v3n.emulators.base import Emulator
+from v3n.emulators.gaussian.ppgp import PPGP
+from v3n.emulators.neighbours.v3n import V3N
+from v3n.emulators.plus.plus import V3NPlus
+from v3n.ensembles.ensemble import Ensemble
+from v3n.ensembles.reading import open_ensemble
+from v3n.ensembles.splits import gap_split, random_split
+from v3n.errors import V3NError, V3NWarning, check_choice
+from v3n.study.dissertation import CLAIMS
+from v3n.study.profiles import PROFILES, Profile
+from v3n.study.trials import Split
+
+Cases = dict[str, dict[int, Split]]
+
+
+def results_dir() -> Path:
+    folder = Path(os.environ.get("V3N_RESULTS_DIR", "_build/results"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@dataclass
+class Chapter:
+    """Making one starts a page: it sets the style, and says which profile and data it shows."""
+
+    name: str
+    profile: str
+    seed: int = 0
+    steps: int | None = None
+    ice_steps: int | None = None
+    ocean_path: str | None = None
+    ice_path: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("profile", self.profile, PROFILES)
+        if not (isinstance(self.seed, int) and self.seed >= 0):
+            raise V3NError(f"seed cannot be {self.seed!r}. Give a whole number, 0 or more.")
+        warnings.simplefilter("ignore", V3NWarning)  # Test runs may lie outside the training runs.
+        page.begin()
+        self._verdicts: dict[str, dict[str, str]] = {}
+        self._save()
+        seeds = ", ".join(map(str, self.seeds))
+        files = [
+            f"the {field} in {Path(path).name}"
+            for field, path in [("ocean", self.ocean_path), ("ice sheet", self.ice_path)]
+            if path
+        ]
+        data = f" It uses {' and '.join(files)} in place of our stand-in." if files else ""
+        page.say(
+            f"Made with the {self.profile} profile: {self.budget.meaning}. Seeds: {seeds}.{data}",
+            "note",
+        )
+
+    @cached_property
+    def budget(self) -> Profile:
+        changes: dict[str, Any] = {"steps": self.steps, "ice_steps": self.ice_steps}
+        return replace(
+            PROFILES[self.profile], **{k: v for k, v in changes.items() if v is not None}
+        )
+
+    @property
+    def seeds(self) -> range:
+        return range(self.seed, self.seed + self.budget.seeds)
+
+    def repeats(self, usual: int, least: int = 2) -> int:
+        return max(least, round(usual * self.budget.repeats))
+
+    @cached_property
+    def ocean(self) -> Ensemble:
+        return self.thinned(open_ensemble(self.ocean_path or ROOT / "data" / "ocean.nc"))
+
+    @cached_property
+    def ice_sheet(self) -> Ensemble:
+        return self.thinned(open_ensemble(self.ice_path or ROOT / "data" / "ice_sheet.nc"))
+
+    def thinned(self, ensemble: Ensemble) -> Ensemble:
+        if not self.budget.thin:
+            return ensemble
+        ensemble = ensemble.take(np.sort(np.random.default_rng(0).permutation(len(ensemble))[:40]))
+        strides = {
+            d: slice(None, None, max(1, n // 16)) for d, n in ensemble.grid.mask.sizes.items()
+        }
+        return Ensemble(ensemble.parameters, ensemble.outputs.isel(strides))
+
+    def random(self, ensemble: Ensemble, share: float = 0.2) -> dict[int, Split]:
+        return self._each_seed(
+            lambda seed: random_split(ensemble, round(share * len(ensemble)), seed=seed)
+        )
+
+    def gap(self, ensemble: Ensemble) -> dict[int, Split]:
+        return self._each_seed(lambda _: gap_split(ensemble, round(0.2 * len(ensemble))))
+
+    def _each_seed(self, split: Callable[[int], Split]) -> dict[int, Split]:
+        return {seed: split(seed) for seed in self.seeds}
+
+    def ocean_cases(self) -> Cases:
+        """A fifth of the runs for testing: at random, and from the middle."""
+        return {"random": self.random(self.ocean), "gap": self.gap(self.ocean)}
+
+    def ice_cases(self) -> Cases:
+        """The dissertation's proportions: 200 training runs of 625."""
+        return {"ice sheet": self.random(self.ice_sheet, 425 / 625)}
+
+    def v3n(self, field: str = "ocean", **changes: Any) -> V3N:
+        """The published settings, within this profile's budget."""
+        budget: dict[str, Any] = {"steps": self.budget.steps}
+        if field == "ice_sheet":
+            budget = {"steps": self.budget.ice_steps, "batch_size": self.budget.ice_batch}
+        return V3N.published(field, **budget | changes)
+
+    def rivals(self, field: str = "ocean") -> dict[str, Emulator]:
+        emulators = [self.v3n(field), PPGP(), PPGP(nugget=True), V3NPlus()]
+        return dict(
+            zip(["V3N", "PPGP", "PPGP + nugget", "V3NPlus (our extension)"], emulators, strict=True)
+        )
+
+    def claim(self, key: str, holds: pd.Series, evidence: str) -> None:
+        """Pass a verdict on one of the dissertation's claims, from whether it held for each seed."""
+        verdict = "Borne out" if holds.all() else "Mixed" if holds.any() else "Not borne out"
+        if len(holds) > 1:
+            verdict += f" (holds for {holds.sum()} of {len(holds)} seeds)"
+        self._verdicts[key] = {"verdict": verdict, "evidence": evidence, "profile": self.profile}
+        self._save()
+        page.say(f"{CLAIMS[key]}. {verdict}: {evidence}.", "finding")
+
+    def _save(self) -> None:
+        (results_dir() / f"{self.name}.json").write_text(json.dumps(self._verdicts, indent=1))
+
+
+def verdicts() -> pd.DataFrame:
+    """Each claim of the dissertation, with what the chapters that have run made of it."""
+    found: dict[str, dict[str, str]] = {}
+    for file in results_dir().glob("*.json"):
+        found |= json.loads(file.read_text())
+    untested = {"verdict": "Not tested", "evidence": "its chapter was left out", "profile": ""}
+    return pd.DataFrame(
+        [{"claim": text, **found.get(key, untested)} for key, text in CLAIMS.items()]
+    )

@@ -1,0 +1,156 @@
+"""The tables and composite figures that several chapters share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cmocean
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from v3n import plots
+from v3n.books.page import number
+from v3n.emulators.base import Emulator
+from v3n.ensembles.ensemble import Ensemble
+from v3n.study.dissertation import COMPARISON
+from v3n.study.trials import Comparison
+
+HEADINGS = {
+    "rmspe": "RMSPE",
+    "coverage": "Coverage",
+    "length": "Length",
+    "interval_score": "Interval score",
+}
+THERMAL, ICE, DIVERGING, SPREAD = (
+    cmocean.cm.thermal,
+    cmocean.cm.ice_r,
+    cmocean.cm.balance,
+    cmocean.cm.amp,
+)
+
+
+def beside_dissertation(comparison: Comparison, case: str) -> pd.DataFrame:
+    """Our scores on a case, with the dissertation's where it has them."""
+    ours = comparison.scores.xs(case)
+    both = {"This build": ours, "Dissertation": COMPARISON.xs(case).reindex(ours.index)}
+    return pd.concat(both, axis=1).rename(columns=HEADINGS)
+
+
+def versus(scores: pd.DataFrame, *methods: str) -> str:
+    """Such as "V3N 0.0512, PPGP 0.00031", from a table with a row for each seed."""
+    return ", ".join(f"{method} {number(scores[method].mean())}" for method in methods)
+
+
+def times(ours: float, theirs: float) -> str:
+    """Such as "2.1 times lower than"."""
+    if round(max(ours, theirs) / min(ours, theirs), 1) == 1:
+        return "about the same as"
+    return (
+        f"{theirs / ours:,.1f} times lower than"
+        if ours < theirs
+        else f"{ours / theirs:,.1f} times higher than"
+    )
+
+
+def holds_level(coverage: pd.Series) -> pd.Series:
+    """Whether a 95% interval covers within three points of that."""
+    return coverage.between(0.92, 0.98)
+
+
+def shared_maps(
+    fields: Mapping[str, xr.DataArray], axes: Any = None, *, label: str | None = None, **style: Any
+) -> Figure:
+    """Fields side by side on one scale, with one colour bar."""
+    if axes is None:
+        axes = plt.subplots(
+            1, len(fields), figsize=(8.5, 2.9), sharex=True, sharey=True, squeeze=False
+        )[1][0]
+    flat = [plots.flattened(values)[0] for values in fields.values()]
+    style = {
+        "vmin": min(float(f.min()) for f in flat),
+        "vmax": max(float(f.max()) for f in flat),
+    } | style
+    for ax, (title, values) in zip(axes, fields.items(), strict=True):
+        plots.field(values, ax, colorbar=False, **style).set_title(plots.plain(title))
+        if ax is not axes[0]:
+            ax.set_ylabel("")
+            ax.tick_params(labelleft=False)
+    if axes[0].collections:
+        axes[0].figure.colorbar(
+            axes[0].collections[0],
+            ax=list(axes),
+            label=label or plots.caption(flat[0]),
+            shrink=0.85,
+        )
+    return axes[0].figure
+
+
+def prediction_maps(
+    emulators: Mapping[str, Emulator], run: Ensemble, cmap: Any, *, own_scales: bool = False
+) -> Figure:
+    """One run and its predictions, above their errors. `own_scales` gives each error its own."""
+    truth, units = run.outputs[0], run.grid.units
+    means = {
+        name.split(" (")[0]: e.predict(run.parameters)["mean"][0] for name, e in emulators.items()
+    }
+    figure, (top, bottom) = plt.subplots(
+        2, 1 + len(means), figsize=(9, 4.6), sharex=True, sharey=True
+    )
+    shared_maps({"Simulator": truth, **means}, top, cmap=cmap)
+    errors = {
+        f"{name} error": (mean - truth).assign_attrs(units=units) for name, mean in means.items()
+    }
+    sizes = {name: float(abs(error).quantile(0.999)) or 1.0 for name, error in errors.items()}
+    bottom[0].set_axis_off()
+    if own_scales:
+        for ax, (name, error) in zip(bottom[1:], errors.items(), strict=True):
+            plots.field(
+                error, ax, colorbar=False, cmap=DIVERGING, vmin=-sizes[name], vmax=sizes[name]
+            ).set(title=name, ylabel="")
+            if ax.collections:
+                figure.colorbar(
+                    ax.collections[0],
+                    ax=ax,
+                    label=plots.plain(units),
+                    location="bottom",
+                    ticks=[-sizes[name], 0, sizes[name]],
+                    format="%.1g",
+                )
+    else:
+        size = max(sizes.values())
+        shared_maps(
+            errors,
+            bottom[1:],
+            label=plots.plain(f"error ({units})"),
+            cmap=DIVERGING,
+            vmin=-size,
+            vmax=size,
+        )
+    bottom[1].tick_params(labelleft=True)
+    for ax in top[1:]:
+        ax.set_xlabel("")
+    top[0].tick_params(labelbottom=True)
+    return figure
+
+
+def ranked_run(ensemble: Ensemble, by: Any, quantile: float) -> Ensemble:
+    """The one run at this quantile of `by`."""
+    return ensemble.take([np.argsort(np.asarray(by))[round(quantile * (len(ensemble) - 1))]])
+
+
+def setting(run: Ensemble) -> str:
+    return ", ".join(f"{name} = {value:.3g}" for name, value in run.parameters.iloc[0].items())
+
+
+def design_cube(ax: Any, ensemble: Ensemble, test: Ensemble | None = None) -> None:
+    """Three parameters of a design by their levels, with the test runs picked out."""
+    levels = ensemble.parameters.rank(method="dense").iloc[:, :3]
+    tested = levels.index.isin([] if test is None else test.parameters.index)
+    ax.scatter(*levels[~tested].T.to_numpy(), s=7, color="#888888", depthshade=False)
+    ax.scatter(*levels[tested].T.to_numpy(), s=24, color="#0072B2", depthshade=False)
+    for axis, name in zip((ax.xaxis, ax.yaxis, ax.zaxis), levels, strict=False):
+        axis.set_label_text(plots.plain(f"{name} level"))
+        axis.get_major_locator().set_params(integer=True)
+    ax.set_box_aspect(None, zoom=0.85)

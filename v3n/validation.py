@@ -1,0 +1,168 @@
+"""Cross-validation: each run predicted by emulators that were fitted without it."""
+
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from v3n.arrays import Array
+from v3n.emulators.base import MIN_RUNS, Emulator
+from v3n.emulators.predictor import Predictor, State, Training, unit_columns
+from v3n.emulators.registry import METHODS
+from v3n.ensembles.ensemble import Ensemble
+from v3n.ensembles.folds import assign_folds, near_twin_groups
+from v3n.ensembles.parameters import ParameterSpace
+from v3n.errors import V3NError, V3NWarning, check_choice
+from v3n.progress import track
+from v3n.scores import pooled, run_scores
+
+BASELINE = "Mean of the runs"
+V3N_STEPS = 3000
+ALL = tuple(METHODS)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """`runs` holds the scores of each (method, run); `maps`, each method's `rmspe` and `coverage`."""
+
+    runs: pd.DataFrame
+    maps: xr.Dataset
+    folds: pd.Series
+    seconds: pd.Series
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """Each method's scores, best first. `explained` is the share of the baseline's squared error removed."""
+        scores = self.runs.groupby("method").apply(pooled).sort_values("rmspe")
+        scores["explained"] = 1 - (scores["rmspe"] / scores["rmspe"][BASELINE]) ** 2
+        return scores.assign(seconds=self.seconds)
+
+    @property
+    def best(self) -> str:
+        """The emulator with the lowest RMSPE."""
+        return str(self.scores.index.drop(BASELINE)[0])
+
+    def worst_runs(self, count: int = 5, method: str | None = None) -> pd.DataFrame:
+        return self.runs.loc[method or self.best].nlargest(count, "rmspe")
+
+    def __repr__(self) -> str:
+        return self.scores.to_string(float_format="{:.3g}".format)
+
+    def _repr_html_(self) -> str:
+        return self.scores.to_html(float_format="{:.3g}".format)
+
+
+def named_emulators(methods: Sequence[str], seed: int = 0) -> dict[str, Emulator]:
+    """Each method at its defaults, except that V3N gets a shorter budget for its many refits."""
+    emulators = {}
+    for method in methods:
+        check_choice("method", method, METHODS)
+        settings: dict[str, Any] = {"steps": V3N_STEPS} if method == "v3n" else {}
+        name = METHODS[method].__name__ + (f" ({V3N_STEPS:,} steps)" if settings else "")
+        emulators[name] = METHODS[method](seed=seed, **settings)
+    return emulators
+
+
+def validate(
+    ensemble: Ensemble,
+    methods: Sequence[str] | Mapping[str, Emulator] = ALL,
+    *,
+    folds: int = 5,
+    groups: Any = None,
+    seed: int = 0,
+) -> Validation:
+    """Cross-validate methods, given by name or as {label: emulator}, beside a plain baseline.
+
+    `groups` has a label for each run; runs with one label are held out together. By default
+    they are the ensemble's own groups or, if it has none, the near twins in its design.
+    """
+    methods = [methods] if isinstance(methods, str) else methods
+    emulators = methods if isinstance(methods, Mapping) else named_emulators(methods, seed)
+    if not ensemble.varying.any():
+        raise V3NError("The output is the same in every run, so there is nothing to validate.")
+    fold_of = _folds(ensemble, folds, groups, np.random.default_rng(seed))
+    emulators = {**emulators, BASELINE: _MeanOfRuns()}
+    sums = {name: np.zeros((2, len(ensemble.varying))) for name in emulators}
+    seconds, runs = pd.Series(0.0, list(emulators)), []
+    for name, fold in track([(n, f) for n in emulators for f in np.unique(fold_of)], "Validating"):
+        test, start = ensemble.take(np.flatnonzero(fold_of == fold)), time.perf_counter()
+        prediction = held_out(emulators[name], ensemble, fold_of == fold)
+        seconds[name] += (time.perf_counter() - start) / len(set(fold_of))
+        runs.append(
+            pd.concat(
+                {name: run_scores(prediction, test, varying=ensemble.varying)}, names=["method"]
+            )
+        )
+        mean, lower, upper = (test.grid.cells(prediction[k], k) for k in ("mean", "lower", "upper"))
+        covered = (lower <= test.values) & (test.values <= upper)
+        sums[name] += np.sum([(mean - test.values.astype(float)) ** 2, covered], axis=1)
+    squares, coverage = np.swapaxes(list(sums.values()), 0, 1) / len(ensemble)
+    coverage[:, ~ensemble.varying] = np.nan
+    maps = {"rmspe": ensemble.grid.label(np.sqrt(squares), "method")}
+    maps["coverage"] = ensemble.grid.label(coverage, "method").drop_attrs(deep=False)
+    labelled = xr.Dataset(maps, {"method": list(emulators)})
+    return Validation(
+        pd.concat(runs), labelled, pd.Series(fold_of, ensemble.parameters.index), seconds
+    )
+
+
+def held_out(emulator: Emulator, ensemble: Ensemble, held: Array) -> xr.Dataset:
+    """The prediction of the runs where `held` is true, by a fresh fit to the others."""
+    with warnings.catch_warnings(action="ignore", category=V3NWarning):
+        fitted = replace(emulator).fit(ensemble.take(np.flatnonzero(~held)))
+        # The held-out runs may be the only ones to move a parameter, or to take it to zero.
+        space = fitted.fitted.space
+        points = ensemble.parameters[held][space.names]
+        floors = pd.Series(np.where(space.logarithmic, space.low, -np.inf), space.names)
+        return fitted.predict(points.mask((points <= 0) & (floors > 0), floors, axis=1))
+
+
+def _folds(ensemble: Ensemble, folds: int, groups: Any, rng: np.random.Generator) -> Array:
+    if folds < 2:
+        raise V3NError(f"folds cannot be {folds}. Ask for 2 or more.")
+    groups = ensemble.groups if groups is None else groups
+    if groups is None:
+        space = ParameterSpace.of(ensemble.parameters)
+        groups = near_twin_groups(space.to_unit(space.values(ensemble.parameters)), rng, folds)
+    elif isinstance(groups, pd.Series) and ensemble.parameters.index.isin(groups.index).all():
+        groups = groups[ensemble.parameters.index]
+    labels = pd.factorize(np.asarray(groups))[0]
+    if len(labels) != len(ensemble) or labels.min() < 0 or labels.max() < 1:
+        raise V3NError(f"Give each of the {len(ensemble)} runs a group, with two or more groups.")
+    fold_of = assign_folds(labels, folds, rng)
+    if (left := len(ensemble) - np.bincount(fold_of).max()) < MIN_RUNS:
+        raise V3NError(
+            f"A fold leaves {left} runs to learn from, and {MIN_RUNS} are needed. "
+            "Add runs, or use more folds or smaller groups."
+        )
+    return fold_of
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _MeanOfRuns(Emulator):
+    method = "mean"
+
+    def _fit(self, training: Training) -> State:
+        return {"outputs": training.outputs}
+
+    def _predictor(self, state: State) -> Predictor:
+        return _Spread(state["outputs"].astype(float))
+
+
+class _Spread(Predictor):
+    def __init__(self, Y: Array) -> None:
+        self.Y = Y
+
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        ones = np.ones((len(theta), 1))
+        return ones * self.Y.mean(axis=0), ones * self.Y.std(axis=0, ddof=1)
+
+    @cached_property
+    def patterns(self) -> Array:
+        return unit_columns(self.Y - self.Y.mean(axis=0))
