@@ -12,14 +12,22 @@ parts:
       - file: readings
   - caption: Beyond it
     chapters:
+      - file: primer
       - file: plus
+  - caption: Putting an emulator to work
+    chapters:
+      - file: calibration
+      - file: projection
+      - file: next_runs
   - caption: Manual
     chapters:
       - file: docs/commands
       - file: docs/files
       - file: docs/python
+      - file: docs/analysis
       - file: docs/methods
       - file: docs/accuracy
+      - file: docs/speed
       - file: docs/book
       - file: docs/development
       - file: references

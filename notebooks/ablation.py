@@ -24,8 +24,8 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from v3n import plots
-from v3n.books import page
-from v3n.study import diagrams, dissertation, exhibits
+from v3n.books import exhibits, page
+from v3n.study import diagrams, dissertation
 from v3n.study.chapter import Chapter
 from v3n.study.trials import Comparison
 

@@ -23,8 +23,8 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from v3n import plots
-from v3n.books import page
-from v3n.study import dissertation, exhibits
+from v3n.books import exhibits, page
+from v3n.study import dissertation
 from v3n.study.chapter import Chapter
 from v3n.study.trials import Comparison
 

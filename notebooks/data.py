@@ -27,8 +27,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from v3n import plots
-from v3n.books import page
-from v3n.study import exhibits
+from v3n.books import exhibits, page
 from v3n.study.chapter import Chapter
 
 chapter = Chapter("data", profile, seed, ocean_path=ocean_path, ice_path=ice_path)

@@ -24,8 +24,8 @@ ice_path = None  # an ensemble file to use in place of the stand-in ice sheet
 import matplotlib.pyplot as plt
 
 from v3n import plots
-from v3n.books import page
-from v3n.study import exhibits
+from v3n.books import exhibits, page
+from v3n.study import dissertation
 from v3n.study.chapter import Chapter
 from v3n.study.trials import Comparison
 
@@ -39,7 +39,7 @@ units = test.grid.units
 
 # %%
 page.table(
-    exhibits.beside_dissertation(comparison, "ice sheet"),
+    dissertation.beside(comparison.scores, "ice sheet").rename(columns=exhibits.HEADINGS),
     f"Scores in {units} on {len(test)} test runs from {len(train)} training runs, beside the "
     f"dissertation's table 5.5. V3N took at most {chapter.budget.ice_steps:,} steps of "
     f"{chapter.budget.ice_batch:,} rows; the dissertation took up to 100 epochs in batches of 8,192. "

@@ -25,8 +25,8 @@ ocean_path = None  # an ensemble file to use in place of the stand-in ocean
 import matplotlib.pyplot as plt
 
 from v3n import plots
-from v3n.books import page
-from v3n.study import exhibits
+from v3n.books import exhibits, page
+from v3n.study import dissertation
 from v3n.study.chapter import Chapter
 from v3n.study.trials import Comparison
 
@@ -44,7 +44,7 @@ comparison = Comparison(chapter.rivals(), chapter.ocean_cases())
 # %%
 for case, number in {"random": "5.3", "gap": "5.4"}.items():
     page.table(
-        exhibits.beside_dissertation(comparison, case),
+        dissertation.beside(comparison.scores, case).rename(columns=exhibits.HEADINGS),
         f"{case.capitalize()} test runs, in {units}, beside the dissertation's table {number}. "
         f"V3N took at most {chapter.budget.steps:,} steps.",
     )

@@ -28,10 +28,9 @@ from scipy.stats import qmc
 
 import v3n
 from v3n import plots
-from v3n.books import page
+from v3n.books import exhibits, page
 from v3n.books.sources import ROOT
 from v3n.scores import against_peers, total_coverage
-from v3n.study import exhibits
 from v3n.study.chapter import Chapter
 from v3n.study.trials import Comparison, fitted
 
@@ -70,7 +69,7 @@ toy, point = v3n.Ensemble(theta, front(theta)), np.array([[0.62, 0.55]])
 figure, axes = plt.subplots(1, 3, figsize=(9, 2.7), sharey=True)
 axes[0].plot(s, toy.values.T, color="#888888", linewidth=0.5)
 axes[0].set(title=f"{len(toy)} runs", xlabel="s", ylabel="output")
-toys = {"PPGP": v3n.PPGP(), "V3NPlus": v3n.V3NPlus(seed=seed)}
+toys = {"PPGP": v3n.PPGP(), "V3NPlus": chapter.plus()}
 for ax, (name, emulator) in zip(axes[1:], toys.items(), strict=True):
     field = fitted(emulator, toy).predict(point).isel(run=0)
     ax.fill_between(
@@ -166,7 +165,7 @@ order = np.random.default_rng(seed).permutation(len(train))
 sizes = sorted({max(8, len(train) // share) for share in (8, 4, 2, 1)})
 test = test.take(np.random.default_rng(seed).permutation(len(test))[:100])
 subsets = {size: {seed: (train.take(np.sort(order[:size])), test)} for size in sizes}
-rivals = {"PPGP": v3n.PPGP(), "PPGP + nugget": v3n.PPGP(nugget=True), "V3NPlus": v3n.V3NPlus()}
+rivals = {"PPGP": v3n.PPGP(), "PPGP + nugget": v3n.PPGP(nugget=True), "V3NPlus": chapter.plus()}
 curves = Comparison(rivals, subsets).scores["rmspe"].unstack("method")
 ax = curves.plot(
     marker="o", loglog=True, color=[plots.colour(name) for name in curves], figsize=(5.5, 3.2)

@@ -29,10 +29,9 @@ steps = None  # V3N's training steps; None takes the profile's
 import matplotlib.pyplot as plt
 
 from v3n import plots
-from v3n.books import page
+from v3n.books import exhibits, page
 from v3n.ensembles import public
 from v3n.files.downloads import NotDownloaded
-from v3n.study import exhibits
 from v3n.study.chapter import Chapter
 from v3n.study.trials import Comparison
 

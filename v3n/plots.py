@@ -91,6 +91,18 @@ def field(
     return ax
 
 
+def interval(prediction: xr.Dataset, ax: Axes | None = None, **style: Any) -> Axes:
+    """Draw one predicted series, with its interval shaded."""
+    ax = field(prediction["mean"], ax, **style)
+    x, lower, upper = (
+        ax.lines[-1].get_xdata(),
+        *(flattened(prediction[k])[0] for k in ("lower", "upper")),
+    )
+    width = 6 if lower.size == 1 else 0
+    ax.fill_between(x, lower, upper, color=ax.lines[-1].get_color(), alpha=0.3, linewidth=width)
+    return ax
+
+
 def _along(values: xr.DataArray, dim: object) -> list[xr.DataArray]:
     return [
         c

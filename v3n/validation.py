@@ -29,12 +29,16 @@ ALL = tuple(METHODS)
 
 @dataclass(frozen=True)
 class Validation:
-    """`runs` holds the scores of each (method, run); `maps`, each method's `rmspe` and `coverage`."""
+    """`runs` holds the scores of each (method, run); `maps`, each cell's `rmspe` and `coverage`.
+
+    `worst_predictions` keeps each method's predictions of its three worst runs.
+    """
 
     runs: pd.DataFrame
     maps: xr.Dataset
     folds: pd.Series
     seconds: pd.Series
+    worst_predictions: dict[str, xr.Dataset]
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -90,29 +94,39 @@ def validate(
     emulators = {**emulators, BASELINE: _MeanOfRuns()}
     sums = {name: np.zeros((2, len(ensemble.varying))) for name in emulators}
     seconds, runs = pd.Series(0.0, list(emulators)), []
+    worst: dict[str, list[tuple[float, xr.Dataset]]] = {name: [] for name in emulators}
     for name, fold in track([(n, f) for n in emulators for f in np.unique(fold_of)], "Validating"):
         test, start = ensemble.take(np.flatnonzero(fold_of == fold)), time.perf_counter()
-        prediction = held_out(emulators[name], ensemble, fold_of == fold)
+        prediction = _held_out(emulators[name], ensemble, fold_of == fold)
         seconds[name] += (time.perf_counter() - start) / len(set(fold_of))
         runs.append(
             pd.concat(
                 {name: run_scores(prediction, test, varying=ensemble.varying)}, names=["method"]
             )
         )
+        errors = runs[-1]["rmspe"].to_numpy()
+        worst[name] += [
+            (errors[run], prediction.isel(run=[run])) for run in np.argsort(-errors)[:3]
+        ]
+        worst[name] = sorted(worst[name], key=lambda pair: -pair[0])[:3]
         mean, lower, upper = (test.grid.cells(prediction[k], k) for k in ("mean", "lower", "upper"))
         covered = (lower <= test.values) & (test.values <= upper)
         sums[name] += np.sum([(mean - test.values.astype(float)) ** 2, covered], axis=1)
     squares, coverage = np.swapaxes(list(sums.values()), 0, 1) / len(ensemble)
     coverage[:, ~ensemble.varying] = np.nan
-    maps = {"rmspe": ensemble.grid.label(np.sqrt(squares), "method")}
-    maps["coverage"] = ensemble.grid.label(coverage, "method").drop_attrs(deep=False)
-    labelled = xr.Dataset(maps, {"method": list(emulators)})
+    maps = {"rmspe": ensemble.grid.label(np.sqrt(squares), "emulator")}
+    maps["coverage"] = ensemble.grid.label(coverage, "emulator").drop_attrs(deep=False)
+    labelled = xr.Dataset(maps, {"emulator": list(emulators)})
+    kept = {
+        name: xr.concat([field for _, field in pairs], "run", coords="minimal", compat="override")
+        for name, pairs in worst.items()
+    }
     return Validation(
-        pd.concat(runs), labelled, pd.Series(fold_of, ensemble.parameters.index), seconds
+        pd.concat(runs), labelled, pd.Series(fold_of, ensemble.parameters.index), seconds, kept
     )
 
 
-def held_out(emulator: Emulator, ensemble: Ensemble, held: Array) -> xr.Dataset:
+def _held_out(emulator: Emulator, ensemble: Ensemble, held: Array) -> xr.Dataset:
     """The prediction of the runs where `held` is true, by a fresh fit to the others."""
     with warnings.catch_warnings(action="ignore", category=V3NWarning):
         fitted = replace(emulator).fit(ensemble.take(np.flatnonzero(~held)))

@@ -2,6 +2,7 @@
 
 import html
 import re
+import shlex
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -44,6 +45,12 @@ def say(text: str, kind: str = "") -> None:
     display(
         HTML(f'<p class="v3n-text tex2jax_ignore mathjax_ignore {kind}">{html.escape(text)}</p>')
     )
+
+
+def commands(*lines: list[str]) -> None:
+    """Shell commands, each given as its words."""
+    text = html.escape("\n".join(map(shlex.join, lines)))
+    display(HTML(f'<div class="highlight"><pre>{text}</pre></div>'))
 
 
 def figure(drawn: Any, caption: str) -> None:

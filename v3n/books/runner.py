@@ -131,7 +131,10 @@ def _keep_last(name: str, html: Path, stage: Path) -> None:
 
 def _execute(name: str, stage: Path, out: Path, parameters: dict[str, Any]) -> None:
     path = stage / f"{name}.ipynb"
-    environment = os.environ | {"V3N_RESULTS_DIR": str(stage / RESULTS)}
+    environment = os.environ | {
+        "V3N_RESULTS_DIR": str(stage / RESULTS),
+        "V3N_SCRATCH_DIR": str(stage),
+    }
     environment.setdefault("V3N_CACHE_DIR", str(out / "cache"))
     # The kernel is this Python, whichever kernels are registered.
     kernels = stage / ".jupyter" / "kernels" / "python3"

@@ -51,6 +51,14 @@ class Fitted:
         columns = self.grid.active[self.varying]
         return slice(None) if len(columns) == self.grid.mask.size else columns
 
+    def batches(self, points: int) -> list[slice]:
+        """Few enough points at once to bound the memory, and enough for fast matrix products."""
+        return list(
+            chunks(
+                points, 1, int(np.clip(2**20 // max(len(self.varying), self.theta.size), 16, 2048))
+            )
+        )
+
     @cached_property
     def spacing(self) -> float:
         """The typical distance between runs, over which errors stay alike."""
@@ -95,7 +103,10 @@ class Emulator(ABC):
         if varying.any():
             geometry = Geometry.of(ensemble.grid, np.flatnonzero(varying))
             outputs = values[np.ix_(runs, varying)]
-            state = self._fit(Training(theta[runs], space.spans, outputs, geometry, bounds))
+            groups = None if ensemble.groups is None else pd.factorize(ensemble.groups)[0][runs]
+            state = self._fit(Training(theta[runs], space.spans, outputs, geometry, bounds, groups))
+        # In the layout that a loaded model has, so that both round alike.
+        state = {name: np.asarray(array, order="C") for name, array in state.items()}
         baseline = values[0].copy()
         return self._adopt(
             Fitted(space, ensemble.grid, theta[runs], baseline, varying, bounds, state)
@@ -114,16 +125,13 @@ class Emulator(ABC):
 
     def predict(self, points: Points, *, level: float = 0.95) -> xr.Dataset:
         """`mean`, `sd`, and the interval `lower` to `upper`, each with dims (run, *grid)."""
-        if not 0 < level < 1:
-            raise V3NError(f"level cannot be {level}. Give a probability, such as 0.95.")
+        check_level(level)
         theta, labels = self._locate(points)
         fitted = self.fitted
         reach = self.predictor.multiple(ndtri(0.5 + level / 2))
         result = self._blank(4, len(theta))
         result[1] *= 0
-        # Enough points at once to keep matrix products efficient on very large fields.
-        step = max(16, 2**21 // max(fitted.grid.mask.size, len(fitted.theta) * theta.shape[1]))
-        for rows in track(list(chunks(len(theta), 1, step)), "Predicting"):
+        for rows in track(fitted.batches(len(theta)), "Predicting"):
             mean, sd = self.predictor.moments(theta[rows])
             result[1][rows, fitted.columns] = sd
             for i, value in [(0, mean), (2, mean - reach * sd), (3, mean + reach * sd)]:
@@ -155,7 +163,7 @@ class Emulator(ABC):
         root = np.random.SeedSequence(self.seed if seed is None else seed)
         streams = root.spawn(draws)
         features = _random_features(fitted, np.random.default_rng(root))
-        for rows in chunks(len(theta), max(fitted.grid.mask.size, fitted.theta.size)):
+        for rows in fitted.batches(len(theta)):
             distinct, which = np.unique(theta[rows], axis=0, return_inverse=True)
             (mean, sd), basis = self.predictor.moments(distinct), features(distinct)
             shape = (basis.shape[1], len(patterns))
@@ -255,6 +263,11 @@ class _NothingVaries(Predictor):
 
     def moments(self, theta: Array) -> tuple[Array, Array]:
         return np.zeros((len(theta), 0)), np.zeros((len(theta), 0))
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise V3NError(f"level cannot be {level}. Give a probability, such as 0.95.")
 
 
 def _check_runs(runs: int) -> None:

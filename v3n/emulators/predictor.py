@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from v3n.arrays import Array
+from v3n.ensembles.folds import assign_folds, near_twin_groups
 from v3n.ensembles.geometry import Geometry
 
 State = dict[str, Array]
@@ -16,6 +17,7 @@ class Training:
     """`theta` is (runs, parameters) in the unit cube; `outputs` is (runs, cells that vary).
 
     `spans` is the length of each side of the cube, in the parameter's units or their logarithm.
+    `groups` labels the runs that the user wants held out together.
     """
 
     theta: Array
@@ -23,6 +25,15 @@ class Training:
     outputs: Array
     geometry: Geometry
     bounds: tuple[float, float]
+    groups: Array | None = None
+
+    def folds(self, count: int, rng: np.random.Generator) -> tuple[list[Array], int]:
+        """Each fold's training runs, and the number of groups of runs that were kept whole."""
+        groups = self.groups
+        if groups is None or np.unique(groups, return_counts=True)[1].max() > len(groups) / 3:
+            groups = near_twin_groups(self.theta, rng, count)
+        fold_of = assign_folds(groups, count, rng)
+        return [fold_of != fold for fold in np.unique(fold_of)], len(np.unique(groups))
 
 
 class Predictor(ABC):

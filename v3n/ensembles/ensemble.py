@@ -47,6 +47,8 @@ class Ensemble:
                 f"{MAX_PARAMETERS}. Check that the runs are the rows, and no outputs are among them."
             )
         ids = _run_ids(table, field)
+        if isinstance(parameters, pd.DataFrame) and _is_plain(ids):
+            _check_unshuffled(field)
         labels, table = _group_labels(table, groups)
         numbers, left_out = parameter_columns(table)
         order, field = _paired(pd.DataFrame({"row": range(len(ids))}, ids), field)
@@ -180,6 +182,17 @@ def _run_ids(table: pd.DataFrame, field: xr.DataArray) -> pd.Index:
         if set(ids) == set(table.index):
             return ids
     return pd.RangeIndex(len(table)) if _is_plain(table.index) else table.index.rename("run")
+
+
+def _check_unshuffled(field: xr.DataArray) -> None:
+    """A table without ids might follow the order of shuffled outputs, or their numbers."""
+    ids = field.indexes.get("run")
+    is_count = ids is not None and ids.dtype.kind in "iu" and ids.max() - ids.min() + 1 == len(ids)
+    if is_count and not field.indexes["run"].is_monotonic_increasing:
+        raise V3NError(
+            "The outputs' run ids are out of order and the parameters have none, so the pairing "
+            "is unclear. Add a `run` column to the parameters."
+        )
 
 
 def _paired(table: pd.DataFrame, field: xr.DataArray) -> tuple[pd.DataFrame, xr.DataArray]:

@@ -17,7 +17,9 @@ def near_twin_groups(theta: Array, rng: np.random.Generator, fewest: int) -> Arr
     shuffled = np.vstack([rng.permuted(theta, axis=0) for _ in range(1 + 500 // r)])
     typical = np.median(cdist(shuffled, theta).min(axis=1))
     distances, tree = cdist(theta, theta), linkage(theta, "average")
-    groups = fcluster(tree, 1e-8, "distance")
+    groups = fcluster(tree, 0.2 * typical + 1e-8, "distance")
+    if groups.max() < fewest:
+        groups = fcluster(tree, 1e-8, "distance")
     count = groups.max()
     while count > 3 * fewest:
         apart = np.where(groups[:, None] == groups, np.inf, distances).min(axis=1)

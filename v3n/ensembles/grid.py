@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from v3n.arrays import Array
-from v3n.errors import V3NError, listed
+from v3n.errors import V3NError, listed, warn
 
 _KEPT_ATTRIBUTES = ("units", "long_name", "standard_name")
 
@@ -55,6 +55,41 @@ class Grid:
         """A field's values on the active cells, as (*other dimensions, cells)."""
         values = align(field, self.mask, what, partial=partial).values
         return values.reshape(*values.shape[: values.ndim - self.mask.ndim], -1)[..., self.active]
+
+    def observed(self, observed: Any) -> Array:
+        """One measured field on the active cells, with NaN where it has no value."""
+        if isinstance(observed, xr.Dataset):
+            names = [self.mask.name] if self.mask.name in observed else list(observed)
+            if len(names) != 1:
+                raise V3NError(
+                    f"The observations have no variable {self.mask.name!r}. Pass one field."
+                )
+            observed = observed[names[0]]
+        if not isinstance(observed, xr.DataArray):
+            observed = np.atleast_1d(observed)
+            if observed.shape != self.mask.shape:
+                raise V3NError(
+                    f"The observations are on another grid: {observed.shape}, not {self.mask.shape}."
+                )
+            observed = xr.DataArray(observed, dims=self.mask.dims)
+        extra = [
+            dim for dim in observed.dims if dim not in self.mask.dims and observed.sizes[dim] == 1
+        ]
+        observed = observed.squeeze(extra, drop=True)
+        observed = observed.expand_dims(
+            [d for d, n in self.mask.sizes.items() if n == 1 and d not in observed.dims]
+        )
+        values = self.cells(observed, "The observed field", partial=True)
+        if values.ndim > 1:
+            raise V3NError(
+                "The observations have more dimensions than the emulated field. Choose one field."
+            )
+        units = observed.attrs.get("units", self.units)
+        if self.units and units != self.units:
+            warn(
+                f"The observations are in {units!r} and the runs in {self.units!r}. Check that these are the same."
+            )
+        return values
 
     def __str__(self) -> str:
         shape = " × ".join(f"{size:,} {dim}" for dim, size in self.mask.sizes.items())

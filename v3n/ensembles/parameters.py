@@ -12,6 +12,7 @@ import xarray as xr
 
 from v3n.arrays import Array
 from v3n.errors import V3NError, listed, warn
+from v3n.files.netcdf import legal_name
 
 Points = pd.DataFrame | pd.Series | xr.Dataset | Mapping[str, Any]
 
@@ -139,6 +140,8 @@ class ParameterSpace:
 
     def values(self, table: pd.DataFrame) -> Array:
         """The varying parameters of a table, in order, as (points, parameters)."""
+        # A name that NetCDF forbids comes back from a file as it was written there.
+        table = table.rename(columns={legal_name(n): n for n in self.names if n not in table})
         if missing := [name for name in self.names if name not in table]:
             unused = [column for column in table if column not in self.names]
             close = difflib.get_close_matches(missing[0], unused, 1, 0.5)

@@ -6,6 +6,7 @@ import os
 import re
 import zipfile
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -269,6 +270,10 @@ def _distinctive(names: list[str]) -> list[str]:
     """What tells the names apart: 7, from `runs/ens_007_out` among `runs/ens_012_out` and so on."""
     words = [re.findall(r"\d+|[^\W\d_]+", name.lower()) for name in names]
     words = [[word.lstrip("0") or "0" for word in name] for name in words]
-    start = len(os.path.commonprefix(words))
-    end = len(os.path.commonprefix([name[start:][::-1] for name in words]))
+    start = _shared_words(words)
+    end = _shared_words([name[start:][::-1] for name in words])
     return ["/".join(name[start : len(name) - end]) for name in words]
+
+
+def _shared_words(names: list[list[str]]) -> int:
+    return sum(1 for _ in takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False)))

@@ -40,14 +40,24 @@ def opened(path: Path) -> Iterator[xr.Dataset]:
         yield _decoded(raw)
 
 
-def write(dataset: xr.Dataset, path: PathLike) -> None:
+def write(data: xr.Dataset | xr.DataTree, path: PathLike) -> None:
     """Write CF-style NetCDF. Characters that it forbids in a name become underscores."""
-    legal = {name: re.sub(r"^\W|[/\x00-\x1f]", "_", str(name)) for name in dataset.variables}
-    dataset = dataset.rename({old: new for old, new in legal.items() if old != new})
+    tree = data if isinstance(data, xr.DataTree) else xr.DataTree(_writable(data))
+    with atomic(path) as scratch, _LIBRARY:
+        tree.map_over_datasets(_writable).to_netcdf(scratch, engine="netcdf4")
+
+
+def legal_name(name: object) -> str:
+    return re.sub(r"^\W|[/\x00-\x1f]", "_", str(name))
+
+
+def _writable(dataset: xr.Dataset) -> xr.Dataset:
+    dataset = dataset.rename(
+        {name: legal_name(name) for name in dataset.variables if legal_name(name) != name}
+    )
     for name in dataset.indexes:  # CF allows no missing values in a coordinate variable.
         dataset[name].encoding = dataset[name].encoding | {"_FillValue": None}
-    with atomic(path) as scratch, _LIBRARY:
-        dataset.to_netcdf(scratch, engine="netcdf4")
+    return dataset
 
 
 def to_bytes(dataset: xr.Dataset) -> bytes:

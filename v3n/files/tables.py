@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from v3n.errors import V3NError, listed
+from v3n.files.writing import atomic
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".ods"}
 MAX_BYTES = 200 * 2**20
@@ -47,6 +48,16 @@ def read_table(path: Path) -> pd.DataFrame:
     return table.infer_objects()
 
 
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write CSV. An apostrophe keeps a spreadsheet from taking a name for a formula."""
+    if path.suffix.lower() != ".csv":
+        raise V3NError(f"The table is written as CSV. End the name {path} with .csv.")
+    with atomic(path) as scratch:
+        table.rename(columns=lambda name: re.sub(r"^(?=[-=+@])", "'", name)).to_csv(
+            scratch, index=False
+        )
+
+
 def _sheet_rows(path: Path) -> Rows:
     try:
         sheets = pd.read_excel(path, None, header=None, dtype=object, engine="openpyxl")
@@ -79,7 +90,7 @@ def _split(text: str, separator: str) -> Rows:
     if separator == " ":
         text = "\n".join(line.replace("\t", " ").strip() for line in text.split("\n"))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return {reader.line_num: row for row in reader}
+    return {reader.line_num: row for row in reader}  # noqa: B035
 
 
 def _separator(text: str) -> str:
@@ -113,7 +124,7 @@ def _split_header(path: Path, rows: Rows) -> tuple[list[Any], Rows]:
         raise V3NError(f"{path} has no rows of numbers. Give a header line, then a line per run.")
     width = Counter(filled[n] for n in reversed(numeric)).most_common(1)[0][0]
     first = next(n for n in numeric if filled[n] >= min(width, 3))
-    above = [n for n in rows if n < first and filled[n] >= max(width - 1, min(width, 2))]
+    above = [n for n in rows if n < first and filled[n] >= min(width, 2)]
     # The header is the fullest line above the numbers, or a first line such as "run,1850,1851".
     if above:
         start = max(above, key=lambda n: (n not in comments, min(filled[n], width), n))
@@ -125,14 +136,21 @@ def _split_header(path: Path, rows: Rows) -> tuple[list[Any], Rows]:
     if not data:
         raise V3NError(f"{path} has a header but no runs. Add a line per run.")
     has_header = bool(above) or start == first
-    header = [str(cell).removeprefix("# ") for cell in rows[start]] if has_header else []
+    header = (
+        [re.sub(r"^# |^'(?=[-=+@])", "", str(cell)) for cell in rows[start]] if has_header else []
+    )
     if header[:1] == ["#"] and len(header) > len(rows[first]):
         header = header[1:]
-    if header and all(len(row) == len(header) + 1 and row[-1] != "" for row in data.values()):
-        if not all(str(row[0]).isdigit() or not _is_number(row[0]) for row in data.values()):
-            raise V3NError(f"{path} has more values than names on each line. Name every column.")
-        if len({row[0] for row in data.values()}) == len(data) > 1:
-            header = ["", *header]  # R writes no name above its row names.
+    labels = [row[0] for row in data.values()]
+    names_rows = labels == [str(i + 1) for i in range(len(data))] or not any(
+        map(_is_number, labels)
+    )
+    if (
+        header
+        and names_rows
+        and all(len(row) == len(header) + 1 and row[-1] != "" for row in data.values())
+    ):
+        header = ["", *header]  # R writes no name above its row names.
     columns = max(len(header), *map(len, data.values()))
     data = {n: row + [""] * (columns - len(row)) for n, row in data.items()}
     header += [""] * (columns - len(header))

@@ -124,8 +124,16 @@ class Chapter:
             budget = {"steps": self.budget.ice_steps, "batch_size": self.budget.ice_batch}
         return V3N.published(field, **budget | changes)
 
+    def plus(self) -> V3NPlus:
+        """The default emulator. The smoke profile has time for one member only."""
+        return (
+            V3NPlus(seed=self.seed, members=("smooth",))
+            if self.budget.thin
+            else V3NPlus(seed=self.seed)
+        )
+
     def rivals(self, field: str = "ocean") -> dict[str, Emulator]:
-        emulators = [self.v3n(field), PPGP(), PPGP(nugget=True), V3NPlus()]
+        emulators = [self.v3n(field), PPGP(), PPGP(nugget=True), self.plus()]
         return dict(
             zip(["V3N", "PPGP", "PPGP + nugget", "V3NPlus (our extension)"], emulators, strict=True)
         )

@@ -14,7 +14,6 @@ from v3n.emulators.gaussian.kernels import KERNELS
 from v3n.emulators.gaussian.kriging import check_model
 from v3n.emulators.predictor import Predictor, State, Training, unit_columns
 from v3n.emulators.scales import fit_by_scale, predictor_by_scale
-from v3n.ensembles.folds import assign_folds, near_twin_groups
 from v3n.errors import check_choice
 from v3n.threads import in_threads
 
@@ -56,10 +55,7 @@ class GP(Emulator):
     def _fit_group(self, training: Training) -> State:
         rng, theta = np.random.default_rng(self.seed), training.theta
         Y = training.outputs[:, bands.cell_sample(training.outputs, rng)]
-        forms, folds = self._forms(), []
-        if self.check_intervals:
-            fold_of = assign_folds(near_twin_groups(theta, rng, 3), 5, rng)
-            folds = [fold_of != fold for fold in np.unique(fold_of)[:3]]
+        forms, folds = self._forms(), training.folds(5, rng)[0][: 3 * self.check_intervals]
 
         def learn(runs: Array) -> State:
             rng = np.random.default_rng(self.seed)

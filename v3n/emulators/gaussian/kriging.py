@@ -86,7 +86,7 @@ class Kriging:
         )
         variance = prior - np.einsum("ij,ij->j", a, a) + np.einsum("ij,ij->j", g, g)
         w = solve_triangular(self.L, a + self.trend @ g, lower=True, trans="T", check_finite=False)
-        return w.T, np.maximum(variance, 0)
+        return w.T, np.maximum(variance, np.finfo(float).eps * prior)  # Any less is rounding.
 
     def _forward(self, B: Array) -> Array:
         return solve_triangular(self.L, B, lower=True, check_finite=False)

@@ -126,7 +126,10 @@ def evaluate(
     specs = _of_any_length((tables, queries, cells))
     compiled = _evaluate.get_concrete_function(weights, *specs, spread)
     batches = (slice(at, at + step) for at in range(0, len(cells), step))
-    parts = [compiled(weights, tables, tf.constant(queries[b]), tf.constant(cells[b]), spread) for b in batches]
+    parts = [
+        compiled(weights, tables, tf.constant(queries[b]), tf.constant(cells[b]), spread)
+        for b in batches
+    ]
     return np.concatenate(parts, axis=1)
 
 
@@ -147,7 +150,9 @@ class Trainer:
         state = self.weights, self.moments, self.rate
         data = tables, tf.constant(batches), tf.constant(targets)
         scalars = tf.constant([self.seed, self.steps]), tf.constant(penalty, tf.float32)
-        _steps.get_concrete_function(*state, *_of_any_length(data), *scalars)(*state, *data, *scalars)
+        _steps.get_concrete_function(*state, *_of_any_length(data), *scalars)(
+            *state, *data, *scalars
+        )
         self.steps += len(batches)
 
 

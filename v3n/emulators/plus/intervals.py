@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from v3n.arrays import Array
 from v3n.emulators.predictor import unit_columns
@@ -59,12 +59,18 @@ def _blend(errors: Array, terms: Array) -> Array:
     return unit * np.exp(found.x)
 
 
-def coherence(errors: Array, sd: Array, multiples: Array) -> Array:
+def coherence(
+    truth: Array, mean: Array, sd: Array, multiples: Array, bounds: tuple[float, float]
+) -> Array:
     """The share of variance that all cells must have in common for the field's total to be covered.
 
     Runs go wrong in many cells at once more often than the correlation of their errors suggests.
     """
-    patterns = unit_columns(normal_score(errors / (sd + 1e-150), multiples) + 1e-6)
+    patterns = unit_columns(normal_score((truth - mean) / (sd + 1e-150), multiples) + 1e-6)
+    # Cutting draws at a bound moves their total, and narrows the cells that lie on the bound.
+    steps = multiple(ndtri(np.arange(0.5, 16) / 16), multiples)
+    errors = truth - sum((mean + sd * step).clip(*bounds) for step in steps) / len(steps)
+    sd = ((mean + sd).clip(*bounds) - (mean - sd).clip(*bounds)) / 2
     # Only the linear part of `multiple` passes correlation on.
     linear = np.average(_GRID * multiple(_GRID, multiples), weights=_DENSITY)
     loadings = sd @ patterns.T

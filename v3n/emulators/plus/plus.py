@@ -14,7 +14,6 @@ from v3n.emulators.plus.members import MEMBERS, varies_by_factors
 from v3n.emulators.plus.stack import Stack, learn, member_weights
 from v3n.emulators.predictor import Predictor, State, Training, interval_score, unit_columns
 from v3n.emulators.scales import fit_by_scale, group_states, predictor_by_scale
-from v3n.ensembles.folds import assign_folds, near_twin_groups
 from v3n.errors import V3NError, check_choice
 from v3n.threads import in_threads
 
@@ -46,9 +45,7 @@ class V3NPlus(Emulator):
             n for n in MEMBERS if n in self.members and (n != "logarithmic" or varies_by_factors(Y))
         ]
         sample = Y[:, cell_sample(Y, rng)]
-        groups = near_twin_groups(theta, rng, FOLDS)
-        fold_of = assign_folds(groups, FOLDS, rng)
-        folds = [fold_of != fold for fold in np.unique(fold_of)]
+        folds, groups = training.folds(FOLDS, rng)
         final, *learned = in_threads(
             lambda runs: learn(names, theta[runs], sample[runs], self.seed),
             [np.full(len(theta), True), *folds],
@@ -77,9 +74,11 @@ class V3NPlus(Emulator):
             ),
         }
         mean, terms = _combined(state, *cross.parts(state["members"], sample))
-        state["blend"], state["multiples"] = intervals.calibrate(mean - sample, terms, groups.max())
+        state["blend"], state["multiples"] = intervals.calibrate(mean - sample, terms, groups)
         sd = np.sqrt(np.tensordot(state["blend"], terms, 1))
-        state["coherence"] = intervals.coherence(mean - sample, sd, state["multiples"])
+        state["coherence"] = intervals.coherence(
+            sample, mean, sd, state["multiples"], training.bounds
+        )
         return state | cross.record(state)
 
     def _predictor(self, state: State) -> Predictor:

@@ -14,14 +14,20 @@ from v3n import plots
 from v3n.books.page import number
 from v3n.emulators.base import Emulator
 from v3n.ensembles.ensemble import Ensemble
-from v3n.study.dissertation import COMPARISON
-from v3n.study.trials import Comparison
+from v3n.ensembles.parameters import ParameterSpace
+from v3n.files.netcdf import legal_name
 
 HEADINGS = {
     "rmspe": "RMSPE",
     "coverage": "Coverage",
     "length": "Length",
     "interval_score": "Interval score",
+    "explained": "Explained",
+    "seconds": "Seconds",
+    "median": "Median",
+    "r_hat": "R-hat",
+    "ess": "Effective size",
+    "mcse": "Monte Carlo error",
 }
 THERMAL, ICE, DIVERGING, SPREAD = (
     cmocean.cm.thermal,
@@ -29,13 +35,6 @@ THERMAL, ICE, DIVERGING, SPREAD = (
     cmocean.cm.balance,
     cmocean.cm.amp,
 )
-
-
-def beside_dissertation(comparison: Comparison, case: str) -> pd.DataFrame:
-    """Our scores on a case, with the dissertation's where it has them."""
-    ours = comparison.scores.xs(case)
-    both = {"This build": ours, "Dissertation": COMPARISON.xs(case).reindex(ours.index)}
-    return pd.concat(both, axis=1).rename(columns=HEADINGS)
 
 
 def versus(scores: pd.DataFrame, *methods: str) -> str:
@@ -132,6 +131,88 @@ def prediction_maps(
     for ax in top[1:]:
         ax.set_xlabel("")
     top[0].tick_params(labelbottom=True)
+    return figure
+
+
+def truth_and_prediction(
+    truth: xr.DataArray, prediction: xr.Dataset, name: str = "Truth"
+) -> Figure:
+    """A series within its predicted interval, or maps of a field, its prediction and the error."""
+    if plots.is_series(truth):
+        ax = plots.interval(prediction, color=plots.colour("V3NPlus"), label="prediction")
+        plots.field(truth, ax, color="black", linestyle="--", label=name.lower()).legend()
+        return plt.gcf()
+    figure, axes = plt.subplots(1, 3, figsize=(9, 3), sharex=True, sharey=True)
+    shared_maps({name: truth, "Prediction": prediction["mean"]}, axes[:2])
+    error = (prediction["mean"] - truth).assign_attrs(truth.attrs, long_name="error")
+    size = float(abs(plots.flattened(error)[0]).max())
+    plots.field(error, axes[2], cmap=DIVERGING, vmin=-size, vmax=size).set(title="Error", ylabel="")
+    return figure
+
+
+def sobol_maps(indices: xr.DataArray, most: int = 4) -> Figure:
+    """An index of the first few parameters, side by side."""
+    label = f"{str(indices.name).replace('_', '-')} index"
+    maps = {str(one.parameter.item()): one.assign_attrs(long_name=label) for one in indices[:most]}
+    return shared_maps(maps, vmin=0, vmax=1, cmap="viridis")
+
+
+def sobol_table(result: xr.Dataset) -> pd.DataFrame:
+    """The field-wide indices with their intervals, largest first."""
+    table = {
+        heading: [
+            f"{m:.3f} ({a:.3f} to {b:.3f})"
+            for m, a, b in zip(
+                *(result[name + end].values for end in ("", "_lower", "_upper")), strict=True
+            )
+        ]
+        for name, heading in {"field_first_order": "First order", "field_total": "Total"}.items()
+    }
+    return pd.DataFrame(table, result["parameter"].values).iloc[
+        np.argsort(-result["field_total"].values)
+    ]
+
+
+def main_effects(result: xr.Dataset, units: str, most: int = 4) -> Figure:
+    count = min(most, result.sizes["parameter"])
+    figure, axes = plt.subplots(1, count, figsize=(8.5, 2.3), sharey=True, squeeze=False)
+    for ax, name, values, effect in zip(
+        axes[0],
+        result["parameter"].values,
+        result["value"].values,
+        result["main_effect"].values,
+        strict=False,
+    ):
+        ax.plot(values, effect, color=plots.colour("V3NPlus"))
+        ax.set(
+            xlabel=plots.plain(name), xscale="log" if 0 < 20 * values[0] < values[-1] else "linear"
+        )
+    axes[0, 0].set_ylabel(plots.plain(f"mean over the field ({units})"))
+    return figure
+
+
+def posteriors(
+    results: Mapping[str, xr.DataTree],
+    space: ParameterSpace,
+    truth: Mapping[str, float] | None = None,
+    most: int = 8,
+) -> Figure:
+    """Each parameter's posterior under each analysis, over the design's range."""
+    names = space.names[:most]
+    rows, columns = -(-len(names) // 4), min(len(names), 4)
+    figure, axes = plt.subplots(rows, columns, figsize=(8.5, 0.7 + 1.7 * rows), squeeze=False)
+    edges = space.from_unit(np.tile(np.linspace(0, 1, 61)[:, None], len(space.names)))
+    for ax, name, bins, log in zip(axes.flat, names, edges.T, space.logarithmic, strict=False):
+        for label, result in results.items():
+            counts = np.histogram(result["posterior"][legal_name(name)], bins)[0]
+            ax.stairs(counts / max(counts.max(), 1), bins, label=label, linewidth=1.4)
+        if truth:
+            ax.axvline(truth[name], color="black", linestyle="--", linewidth=0.9)
+        ax.set(xlabel=plots.plain(name), yticks=[], xscale="log" if log else "linear")
+    for ax in axes.flat[len(names) :]:
+        ax.set_axis_off()
+    if len(results) > 1:
+        figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure
 
 

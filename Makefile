@@ -1,0 +1,25 @@
+PYTHON ?= python3
+PROFILE ?= quick
+BIN = .venv/bin
+
+.PHONY: book test lint data
+
+book: .venv/installed
+	$(BIN)/v3n book --profile $(PROFILE)
+
+test: .venv/installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+data: .venv/installed
+	$(BIN)/v3n fetch
+	$(BIN)/python -m data.simulators
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,6 @@
+format: jb-book
+root: index
+chapters:
+  - file: runs
+  - file: methods
+  - file: parameters

@@ -1,0 +1,1 @@
+"""What an emulator is for. Each analysis takes any emulator."""
