@@ -36,11 +36,11 @@ chapter = Chapter("ablation", profile, seed, steps=steps, ocean_path=ocean_path)
 #
 # With $v$ parameters $\theta$ and $d$ coordinates $s$:
 #
-# | | Sees | Features |
-# |---|---|---|
-# | Model 1 | $\theta_i$ and $s_j$ | $v + d$ |
-# | Model 2 | Also each of the $m$ nearest runs: its value at $s_j$, its $\theta$, and the step $\Delta\theta$ from it | $v + d + m(1 + 2v)$ |
-# | Model 3 | Also, in each of those runs, the value and place of the $C$ cells nearest $s_j$ | $v + d + m(1 + 2v) + mC(1 + d)$ |
+# - **Model 1** sees $\theta_i$ and $s_j$: that is $v + d$ features.
+# - **Model 2** adds each of the $m$ nearest runs: its value at $s_j$, its $\theta$, and the step
+#   $\Delta\theta$ from it. That is $m(1 + 2v)$ more.
+# - **Model 3** adds, in each of those runs, the value and place of the $C$ cells nearest $s_j$.
+#   That is $mC(1 + d)$ more.
 
 # %%
 page.figure(
@@ -117,6 +117,11 @@ def in_both(test):
     return test(random) & test(gap)
 
 
+def tally(better, worse):
+    wins = ours.loc[better].to_numpy() < ours.loc[worse].to_numpy()
+    return f"true in {wins.sum()} of {wins.size} comparisons"
+
+
 def evidence(*names):
     return f"random: {exhibits.versus(random, *names)}; gap: {exhibits.versus(gap, *names)}"
 
@@ -130,12 +135,12 @@ chapter.claim(
 chapter.claim(
     "space",
     in_both(lambda e: (e["Model 3"] < e["Model 2"]) & (e["Model 3+Aug"] < e["Model 2+Aug"])),
-    f"they do in {(ours.loc[['Model 3', 'Model 3+Aug']].values < ours.loc[['Model 2', 'Model 2+Aug']].values).sum()} of 4 comparisons",
+    tally(["Model 3", "Model 3+Aug"], ["Model 2", "Model 2+Aug"]),
 )
 chapter.claim(
     "augmentation",
     in_both(lambda e: (e["Model 2+Aug"] < e["Model 2"]) & (e["Model 3+Aug"] < e["Model 3"])),
-    f"it does in {(ours.loc[['Model 2+Aug', 'Model 3+Aug']].values < ours.loc[['Model 2', 'Model 3']].values).sum()} of 4 comparisons",
+    tally(["Model 2+Aug", "Model 3+Aug"], ["Model 2", "Model 3"]),
 )
 chapter.claim(
     "augmentation over space",

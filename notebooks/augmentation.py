@@ -9,8 +9,9 @@
 # %% [markdown]
 # # What does augmentation buy?
 #
-# Fourteen neighbourhoods make the training set fourteen times as large. An epoch then holds fourteen
-# times as many gradient steps. Is the gain from the various neighbours, or from the extra steps?
+# Fourteen neighbourhoods make the training set fourteen times as large. An epoch then holds
+# fourteen times as many gradient steps. Is the gain from the various neighbours, or from the extra
+# steps?
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -53,7 +54,8 @@ ours = pd.DataFrame({case: table.mean() for case, table in errors.items()})
 theirs = dissertation.ABLATION.loc[["Model 3+Aug", "Model 3"]].set_axis(list(models)[:2])
 page.table(
     pd.concat({"This build": ours, "Dissertation": theirs}, axis=1),
-    f"RMSPE in {units}. Budgets are {augmented.steps:,} steps, and {fewer_steps:,} at equal epochs. "
+    f"RMSPE in {units}. Budgets are {augmented.steps:,} steps, and {fewer_steps:,} at equal "
+    "epochs. "
     "The dissertation's plain model is nearest to equal epochs: up to 200, against 300, with "
     "other layers and batches.",
 )
@@ -100,7 +102,8 @@ page.figure(
 wins = [table["Augmented"] < table["Plain, equal epochs"] for table in errors.values()]
 at_epochs, at_steps = (
     " and ".join(
-        f"{exhibits.times(ours.loc['Augmented', case], ours.loc[rival, case])} the plain one's ({case})"
+        f"{exhibits.times(ours.loc['Augmented', case], ours.loc[rival, case])} the plain one's "
+        f"({case})"
         for case in cases
     )
     for rival in ("Plain, equal epochs", "Plain, equal steps")

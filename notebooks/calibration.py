@@ -53,7 +53,10 @@ inner = (
 run = int(np.argmax(inner))
 truth = dict(test.parameters.iloc[run])
 emulator = fitted(chapter.plus(), train)
-space, effort = emulator.fitted.space, {"ess": chapter.repeats(400, 10), "seed": seed}
+space, effort = (
+    emulator.fitted.space,
+    {"ess": chapter.repeats(400), "max_steps": chapter.repeats(600), "seed": seed},
+)
 
 
 def observe(field, bias, noise):
@@ -96,23 +99,29 @@ page.table(
 count = truths or chapter.repeats(50)
 fresh = chapter.thinned(v3n.open_ensemble(ROOT / "data" / "ocean_truths.nc"))
 fresh, quick = fresh.take(slice(count)), fitted(v3n.PPGP(), train)
-rows = []
+rows, few = [], -(-len(fresh) // 3)
 for index in range(len(fresh)):
     field, true = observe(fresh.outputs[index], bias, noise), fresh.parameters.iloc[index]
     for name, discrepancy in {"With discrepancy": True, "Without": False}.items():
+        if not discrepancy and index >= few:
+            continue
         result = v3n.calibrate(
             quick,
             field,
             discrepancy=discrepancy,
             ess=chapter.repeats(100, 10),
-            max_steps=200,
+            max_steps=100,
             seed=seed,
         )
         low, high = summary(result).loc[space.names, ["5%", "95%"]].to_numpy().T
         rows.append({"analysis": name, **dict((low <= true) & (true <= high))})
 coverage = pd.DataFrame(rows).groupby("analysis").mean()
 coverage["All"] = coverage.mean(axis=1)
-page.table(coverage, f"The share of {len(fresh)} truths inside their 90% intervals.")
+page.table(
+    coverage,
+    f"The share of {len(fresh)} truths inside their 90% intervals. The analysis without a "
+    f"discrepancy takes the first {few}.",
+)
 
 # %% [markdown]
 # ## A second tracer
@@ -150,8 +159,8 @@ page.table(
 # %% [markdown]
 # ## History matching
 #
-# A more cautious question needs no prior: which parameters can be *ruled out*? A point is, when more
-# than one cell in twenty misses by over three standard deviations.
+# A more cautious question needs no prior: which parameters can be *ruled out*? A point is, when
+# more than one cell in twenty misses by over three standard deviations.
 
 # %%
 allowance = {"error": noise, "discrepancy": bias}
@@ -173,8 +182,8 @@ page.figure(figure, "Points that are ruled out (grey) and not (blue). The star i
 # %% [markdown]
 # ## Real observations
 #
-# Last, we calibrate the FAMOUS climate model against an observed map of broadleaf forest (McNeall et
-# al. 2016). Here nobody knows the truth, and the simulator's bias is not of our making.
+# Last, we calibrate the FAMOUS climate model against an observed map of broadleaf forest (McNeall
+# et al. 2016). Here nobody knows the truth, and the simulator's bias is not of our making.
 
 # %%
 try:
@@ -208,22 +217,31 @@ else:
     )
     page.figure(
         figure,
-        "The calibrated simulator, before its bias is added. Misfit beyond the sd is discrepancy or error.",
+        "The calibrated simulator, before its bias is added. Misfit beyond the sd is discrepancy "
+        "or error.",
     )
 
 # %% [markdown]
 # ## Findings
 
 # %%
+unsettled = [
+    name for name, result in (results | sources).items() if not result["posterior"].converged
+]
+if unsettled:
+    page.say(f"These chains stopped short of convergence: {', '.join(unsettled)}.", "finding")
 page.say(
-    f"With the discrepancy, 90% intervals held {coverage.loc['With discrepancy', 'All']:.0%} of the true "
+    f"With the discrepancy, 90% intervals held {coverage.loc['With discrepancy', 'All']:.0%} of "
+    "the true "
     f"values. Without it they held {coverage.loc['Without', 'All']:.0%}.",
     "finding",
 )
 width = mixing["Width"]
 page.say(
-    f"The narrowest interval of K_bg comes from “{width.idxmin()}”. Averaging temperature over latitude "
-    f"multiplies its interval's width by {width['Temperature, averaged'] / width['Temperature']:.1f}.",
+    f"The narrowest interval of K_bg comes from “{width.idxmin()}”. Averaging temperature over "
+    "latitude "
+    "multiplies its interval's width by "
+    f"{width['Temperature, averaged'] / width['Temperature']:.1f}.",
     "finding",
 )
 page.say(

@@ -50,7 +50,7 @@ sizes["Dissertation's ice sheet"] = dict(
     zip(sizes["Ocean"], [625, 4, 29241, "–", 0, 5252.866], strict=True)
 )
 page.table(
-    pd.DataFrame(sizes, dtype=object),
+    pd.DataFrame({name: pd.Series(column, dtype=object) for name, column in sizes.items()}),
     f"The two ensembles, in {ocean.grid.units} and {ice.grid.units}, beside the dissertation's.",
 )
 

@@ -42,7 +42,8 @@ page.table(
     dissertation.beside(comparison.scores, "ice sheet").rename(columns=exhibits.HEADINGS),
     f"Scores in {units} on {len(test)} test runs from {len(train)} training runs, beside the "
     f"dissertation's table 5.5. V3N took at most {chapter.budget.ice_steps:,} steps of "
-    f"{chapter.budget.ice_batch:,} rows; the dissertation took up to 100 epochs in batches of 8,192. "
+    f"{chapter.budget.ice_batch:,} rows; the dissertation took up to 100 epochs in batches of "
+    "8,192. "
     "Our coverage counts only the cells that vary.",
 )
 

@@ -49,7 +49,8 @@ page.table(
 # %% [markdown]
 # ## Where to go next
 #
-# - The first part follows the dissertation's chapters 4 and 5, starting from [the data](data.ipynb).
+# - The first part follows the dissertation's chapters 4 and 5, starting from [the
+#   data](data.ipynb).
 # - [V3NPlus](plus.ipynb) is this project's own emulator, and the one to use on your ensembles.
 # - The manual tells how to [rebuild this book](docs/book.md) with other parameters, and how to
 #   [emulate your own model](docs/commands.md).

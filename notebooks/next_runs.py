@@ -73,7 +73,8 @@ ax = errors.T.plot(marker="o", legend=False, color="#777777", linewidth=0.8, fig
 ax.set(ylabel="RMSPE (m)", ylim=0, xticks=range(3), xticklabels=errors.columns)
 page.figure(
     ax,
-    f"Test error from {first} runs, and with {first // 2} more. Each line is one of {len(errors)} random starts.",
+    f"Test error from {first} runs, and with {first // 2} more. Each line is one of {len(errors)} "
+    "random starts.",
 )
 
 # %% [markdown]
@@ -167,7 +168,7 @@ for name, method in {
 curves = pd.DataFrame(curves, space.from_unit(line)[:, 0])
 ax = curves.plot(
     logx=True,
-    style=["k-", "--", "--"],
+    style=["-", "--", "--"],
     color=["black", "#0072B2", plots.colour("GP")],
     figsize=(5.5, 3),
 )
@@ -181,12 +182,15 @@ page.figure(
 
 # %%
 page.say(
-    f"Suggested runs beat random ones in {(errors['Suggested'] < errors['Random']).sum()} of {len(errors)} trials. "
-    f"Their mean error is {exhibits.times(errors['Suggested'].mean(), errors['Random'].mean())} that with random runs.",
+    f"Suggested runs beat random ones in {(errors['Suggested'] < errors['Random']).sum()} of "
+    f"{len(errors)} trials. "
+    f"Their mean error is {exhibits.times(errors['Suggested'].mean(), errors['Random'].mean())} "
+    "that with random runs.",
     "finding",
 )
 page.say(
-    f"The Gaussian process's Brier score is {exhibits.times(*brier.mean().iloc[:2])} logistic regression's.",
+    f"The Gaussian process's Brier score is {exhibits.times(*brier.mean().iloc[:2])} logistic "
+    "regression's.",
     "finding",
 )
 off = curves.sub(curves["MCMC"], axis=0).abs().max()

@@ -40,14 +40,15 @@ cases = {"ocean gap": chapter.gap(chapter.ocean), **chapter.ice_cases()}
 # %% [markdown]
 # ## The idea
 #
-# PPGP makes every cell share one notion of distance between runs. V3NPlus relaxes that in four ways.
+# PPGP makes every cell share one notion of distance between runs. V3NPlus relaxes that in four
+# ways.
 #
 # 1. **It learns the geometry.** Each parameter gets a monotone warp, and a few linear combinations
 #    of parameters become further axes.
 # 2. **It splits the field.** Two members give each band of principal components its own length
 #    scales and nugget: one with a *smooth* kernel, one with a *rough* one. The *regional* member
-#    splits by cells instead, and works on values stretched so that floors and jumps come back sharp.
-#    A *logarithmic* member joins where a positive field varies by factors.
+#    splits by cells instead, and works on values stretched so that floors and jumps come back
+#    sharp. A *logarithmic* member joins where a positive field varies by factors.
 # 3. **It lets held-out runs weigh the members.** Everything is refitted in five folds, with near
 #    twins kept together.
 # 4. **It learns its error bars** from those same out-of-fold errors. They blend the members'
@@ -92,8 +93,8 @@ ladder = {
     "+ bands of components": v3n.GP(kernel="matern52", warp=False, check_intervals=False),
     "+ warps": v3n.GP(kernel="matern52", check_intervals=False),
     "+ projections, two kernels": v3n.GP(check_intervals=False),
-    "+ stack and learned intervals": v3n.V3NPlus(members=("smooth", "rough")),
-    "+ other members: V3NPlus": v3n.V3NPlus(),
+    "+ stack and learned intervals": chapter.plus(members=("smooth", "rough")),
+    "+ other members: V3NPlus": chapter.plus(),
 }
 ablation = Comparison(ladder, cases)
 
@@ -102,13 +103,15 @@ columns = ["rmspe", "coverage", "interval_score"]
 scores = {case: ablation.scores.xs(case)[columns] for case in cases}
 page.table(
     pd.concat(scores, axis=1).rename(columns=exhibits.HEADINGS),
-    f"Test scores, in {chapter.ocean.grid.units} for the ocean and {chapter.ice_sheet.grid.units} for the ice.",
+    f"Test scores, in {chapter.ocean.grid.units} for the ocean and {chapter.ice_sheet.grid.units} "
+    "for the ice.",
 )
 for case, table in scores.items():
     change = (table["rmspe"] / table["rmspe"].shift()).dropna()
     harmful = ", ".join(f"“{step}”" for step in change.index[change > 1.03]) or "none"
     page.say(
-        f"{case.capitalize()}: the step that helps most is “{change.idxmin()}”. Steps that raise the error: {harmful}."
+        f"{case.capitalize()}: the step that helps most is “{change.idxmin()}”. Steps that raise "
+        f"the error: {harmful}."
     )
 
 # %% [markdown]
@@ -210,8 +213,10 @@ for case, table in scores.items():
 losses = gains.index[(gains[["RMSPE gain", "interval score gain"]] < 1).any(axis=1)]
 misses = gains.index[~exhibits.holds_level(gains["coverage"])]
 page.say(
-    f"In the record, its error is {exhibits.times(1, np.exp(np.log(gains['RMSPE gain']).mean()))} the "
-    f"best peer's, as a geometric mean. Cases that it loses on either score: {', '.join(losses) or 'none'}. "
+    f"In the record, its error is {exhibits.times(1, np.exp(np.log(gains['RMSPE gain']).mean()))} "
+    "the "
+    "best peer's, as a geometric mean. Cases that it loses on either score: "
+    f"{', '.join(losses) or 'none'}. "
     f"Cases whose coverage is outside 0.92 to 0.98: {', '.join(misses) or 'none'}.",
     "finding",
 )

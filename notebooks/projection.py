@@ -36,8 +36,8 @@ emulator = fitted(chapter.plus(), train)
 # %% [markdown]
 # ## Which parameter matters where?
 #
-# A *first-order* Sobol index is the share of the variance that a parameter causes alone. The *total*
-# index adds all that it causes together with others.
+# A *first-order* Sobol index is the share of the variance that a parameter causes alone. The
+# *total* index adds all that it causes together with others.
 
 # %% tags=["show"]
 indices = v3n.sensitivity(emulator, samples=chapter.repeats(512, 64), seed=seed)
@@ -59,8 +59,8 @@ page.figure(
 # %% [markdown]
 # ## From thickness to sea level
 #
-# Only ice above flotation raises the sea. We measure it against the runs' mean final bed, and spread
-# its loss over the world's ocean.
+# Only ice above flotation raises the sea. We measure it against the runs' mean final bed, and
+# spread its loss over the world's ocean.
 
 # %%
 source = xr.load_dataset(ROOT / "data" / "ice_sheet.nc", drop_variables="thickness")
@@ -89,7 +89,9 @@ survey = (field + rng.normal(0, 100, field.shape)).where(
 )
 
 # %% tags=["show"]
-posterior = v3n.calibrate(emulator, survey, error=100, ess=chapter.repeats(200, 10), seed=seed)
+posterior = v3n.calibrate(
+    emulator, survey, error=100, ess=chapter.repeats(200), max_steps=chapter.repeats(300), seed=seed
+)
 draws = chapter.repeats(500, 20)
 before = v3n.propagate(emulator, total=sea_level, draws=draws, seed=seed)
 after = v3n.propagate(emulator, posterior, total=sea_level, draws=draws, seed=seed)
@@ -110,7 +112,8 @@ ax.axvline(true, color="black", linestyle="--", linewidth=0.9)
 ax.set(xlabel="sea-level rise (m)", ylabel="density")
 page.figure(
     ax,
-    "Sea-level rise after 5,000 years, with the emulator's error included. The surveyed run is dashed.",
+    "Sea-level rise after 5,000 years, with the emulator's error included. The surveyed run is "
+    "dashed.",
 )
 maps = {"Before": before["sd"], "After": after["sd"]}
 page.figure(
@@ -130,22 +133,28 @@ worst = v3n.optimise(emulator, sea_level, maximise=True, seed=seed)
 # %%
 shares = indices["field_total"].to_series()
 page.say(
-    f"{shares.idxmax()} has a part in {shares.max():.0%} of the variance, and {shares.idxmin()} in {shares.min():.1%}.",
+    f"{shares.idxmax()} has a part in {shares.max():.0%} of the variance, and {shares.idxmin()} in "
+    f"{shares.min():.1%}.",
     "finding",
 )
 low, high = totals.quantile([0.025, 0.975]).to_numpy()
 page.say(
-    f"The 95% interval of the rise is {low[0]:.2f} to {high[0]:.2f} m before the survey, and {low[1]:.2f} to "
-    f"{high[1]:.2f} m after it. The truth, {true:.2f} m, lies {'inside' if low[1] <= true <= high[1] else 'outside'} the second.",
+    f"The 95% interval of the rise is {low[0]:.2f} to {high[0]:.2f} m before the survey, and "
+    f"{low[1]:.2f} to "
+    f"{high[1]:.2f} m after it. The truth, {true:.2f} m, lies "
+    f"{'inside' if low[1] <= true <= high[1] else 'outside'} the second.",
     "finding",
 )
 page.say(
-    f"The largest emulated rise is {worst.value:.2f} m ({worst.lower:.2f} to {worst.upper:.2f}), at "
-    f"{', '.join(f'{name} = {value:.3g}' for name, value in worst.parameters.items())}. The largest in any "
+    f"The largest emulated rise is {worst.value:.2f} m ({worst.lower:.2f} to {worst.upper:.2f}), "
+    "at "
+    f"{', '.join(f'{name} = {value:.3g}' for name, value in worst.parameters.items())}. The "
+    "largest in any "
     f"run of the ensemble is {sea_level(chapter.ice_sheet.outputs).max():.2f} m.",
     "finding",
 )
 
 # %% [markdown]
 # The Sobol intervals cover sampling error only, not the emulator's. The prior also puts weight
-# between the design's levels, where no run can check the emulator.
+# between the design's levels, where no run can check the emulator. And where precise observations
+# meet a rough field, the emulator's error sets the posterior's width, which can then be too small.

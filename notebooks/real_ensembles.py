@@ -13,7 +13,7 @@
 #
 # | Ensemble | Output | Credit |
 # |---|---|---|
-# | UVic ESCM | Global temperature by year, on the very design that the dissertation used | Olson et al. 2012 |
+# | UVic ESCM | Global temperature by year, on the dissertation's own design | Olson et al. 2012 |
 # | SICOPOLIS | Greenland's ice mass by year | Applegate et al. 2012 |
 # | FAMOUS | A map of broadleaf forest fraction | McNeall et al. 2016 |
 #

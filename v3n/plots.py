@@ -38,6 +38,7 @@ def plain(text: object) -> str:
 def caption(values: xr.DataArray) -> str:
     """A variable's name and units, for an axis."""
     name, units = values.attrs.get("long_name", values.name), values.attrs.get("units", "1")
+    units = {"degC": "°C", "degrees_north": "°N", "degrees_east": "°E"}.get(units, units)
     return plain(name if units == "1" else f"{name} ({units})")
 
 
@@ -69,7 +70,8 @@ def field(
     if is_series(values):
         x = _coordinate(values, values.dims[0])
         style = {key: v for key, v in style.items() if key not in {"cmap", "vmin", "vmax"}}
-        ax.plot(x, values, **{"marker": "o" if values.size < 15 else None} | style)
+        style.setdefault("marker", "o" if values.size < 15 else None)
+        ax.plot(x, values, **style)
         ax.set(xlabel=caption(x), ylabel=label)
         return ax
     if values.ndim == 1:
@@ -124,7 +126,8 @@ def _is_vertical(coordinate: xr.DataArray) -> bool:
 def design(ensemble: Ensemble, x: str, y: str, ax: Axes | None = None, **style: Any) -> Axes:
     """Draw the runs in the plane of two parameters."""
     ax = ax or plt.subplots()[1]
-    ax.scatter(ensemble.parameters[x], ensemble.parameters[y], **{"s": 14} | style)
+    style.setdefault("s", 14)
+    ax.scatter(ensemble.parameters[x], ensemble.parameters[y], **style)
     space = ParameterSpace.of(ensemble.parameters)
     scales = {n: "log" for n, log in zip(space.names, space.logarithmic, strict=True) if log}
     ax.set(

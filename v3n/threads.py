@@ -27,12 +27,15 @@ def one_thread() -> AbstractContextManager[object]:
 
 
 def in_threads(
-    function: Callable[[Task], Result], tasks: Sequence[Task], title: str
+    function: Callable[[Task], Result], tasks: Sequence[Task], title: str = ""
 ) -> list[Result]:
+    """The results in order. A `title` shows a progress bar."""
     with one_thread():
+        if len(tasks) == 1:
+            return [function(tasks[0])]
         pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
         try:
             futures = [pool.submit(function, task) for task in tasks]
-            return [future.result() for future in track(futures, title)]
+            return [future.result() for future in (track(futures, title) if title else futures)]
         finally:
             pool.shutdown(cancel_futures=True)

@@ -42,7 +42,7 @@ class Validation:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """Each method's scores, best first. `explained` is the share of the baseline's squared error removed."""
+        """Each method's scores, best first. `explained` is 1 - its MSE / the baseline's."""
         scores = self.runs.groupby("method").apply(pooled).sort_values("rmspe")
         scores["explained"] = 1 - (scores["rmspe"] / scores["rmspe"][BASELINE]) ** 2
         return scores.assign(seconds=self.seconds)

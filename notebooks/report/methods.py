@@ -37,12 +37,14 @@ best = validation.best
 #
 # *RMSPE* is the root mean square prediction error. *Coverage* is the share of true values inside
 # the 95% intervals, and *length* is their mean width. The *interval score* is the length plus a
-# penalty for each miss. *Explained* is the share of the runs' variance that the method accounts for.
+# penalty for each miss. *Explained* is the share of the runs' variance that the method accounts
+# for.
 
 # %%
 page.table(
     validation.scores.rename(columns=exhibits.HEADINGS),
-    f"Scores over {validation.folds.nunique()} folds, best first. Seconds are for one fit and prediction.",
+    f"Scores over {validation.folds.nunique()} folds, best first. Seconds are for one fit and "
+    "prediction.",
 )
 page.figure(
     plots.run_errors(validation.runs["rmspe"], units=ensemble.grid.units), "The error of each run."

@@ -29,13 +29,9 @@ def test_the_woodbury_likelihood_is_the_dense_one():
     rng, cells = np.random.default_rng(0), (12, 9)
     bases = [np.linalg.qr(rng.normal(size=(n, 4)))[0] for n in cells]
     errors, residuals = ([rng.normal(size=(rows, n)) for n in cells] for rows in (5, 3))
-    variances, sizes = (
-        [Variances(rng.random(3), rng.random((3, 4))) for _ in cells],
-        rng.random((3, 5)),
-    )
-    ours = Likelihood(bases, errors)(residuals, variances, sizes)
+    variances = [Variances(rng.random(3), rng.random((3, 4))) for _ in cells]
+    ours, F = Likelihood(bases, errors)(residuals, variances), np.hstack(errors)
     for point in range(3):
-        F = sizes[point][:, None] * np.hstack(errors)
         covariance = F.T @ F
         for part, U, v in zip((slice(12), slice(12, 21)), bases, variances, strict=True):
             covariance[part, part] += (
@@ -50,9 +46,14 @@ def test_the_reduced_model_is_the_dense_one_with_the_emulators_own_covariance():
     rough = series(design(12), lambda a, b: np.sin(5 * a + 3 * S) * np.cos(4 * b * S))
     emulator, rng = v3n.PPGP().fit(rough), np.random.default_rng(0)
     observed, uniform = rough.values[0] + 0.1, rng.random((4, 2))
-    ours = ObservationModel(emulator, observed, 0.05, False, None, rng).log_likelihood(uniform)
-    E = emulator.predictor.patterns
-    for value, mean, sd in zip(ours, *emulator.predictor.moments(uniform), strict=True):
+    model = ObservationModel(emulator, observed, 0.05, False, None, rng)
+    E, sd = (
+        emulator.predictor.patterns,
+        np.sqrt(np.mean(emulator.predictor.moments(model.best)[1] ** 2, axis=0)),
+    )
+    for value, mean in zip(
+        model.log_likelihood(uniform), emulator.predictor.mean(uniform), strict=True
+    ):
         covariance = np.outer(sd, sd) * (E.T @ E) + 0.05**2 * np.eye(30)
         assert value == pytest.approx(
             stats.multivariate_normal(mean, covariance).logpdf(observed), abs=1e-3

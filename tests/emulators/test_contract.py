@@ -176,7 +176,8 @@ import json, sys, v3n
 from tests.toys import quick, waves
 point = dict(a=0.3, b=0.6)
 emulators = v3n.load(sys.argv[1]), quick({method!r}).fit(waves())
-fields = [[e.predict(point).to_array().values.tolist(), e.sample(point, 2).values.tolist()] for e in emulators]
+results = [(e.predict(point).to_array(), e.sample(point, 2)) for e in emulators]
+fields = [[array.values.tolist() for array in pair] for pair in results]
 print(json.dumps([fields, "tensorflow" in sys.modules]))
 """
     root = Path(__file__).parents[2]

@@ -14,6 +14,7 @@ from v3n.analysis.priors import Priors
 from v3n.emulators.base import Emulator
 from v3n.errors import listed, warn
 from v3n.files.netcdf import legal_name
+from v3n.threads import one_thread
 
 
 def calibrate(
@@ -38,18 +39,20 @@ def calibrate(
     """
     rng = np.random.default_rng(seed)
     model = ObservationModel(emulator, observed, error, discrepancy, priors, rng)
-    draws = sampling.draw(model.log_likelihood, len(model.names), ess, max_steps, rng)
-    uniform, v = draws.reshape(-1, len(model.names)), len(model.prior.space.names)
-    values = np.column_stack(
-        [model.prior.values(uniform[:, :v]), *model.inferred(uniform).values()]
-    )
-    values = values.reshape(draws.shape)
+    with one_thread():  # Its matrices are small.
+        draws = sampling.draw(model.log_likelihood, len(model.names), ess, max_steps, rng)
+    chains, v = draws.reshape(-1, len(model.names)), len(model.prior.space.names)
+    uniform = model.widened(chains, rng)
+    unwidened, values = (model.values(points).reshape(draws.shape) for points in (chains, uniform))
     names = [legal_name(name) for name in model.names]
-    diagnostics = sampling.diagnose(values).set_axis(names).rename_axis("quantity")
+    # Fresh noise would hide a stuck chain, so only the mean's error is taken after widening.
+    diagnostics = sampling.diagnose(unwidened).assign(mcse=sampling.diagnose(values)["mcse"])
+    diagnostics = diagnostics.set_axis(names).rename_axis("quantity")
     converged = sampling.has_converged(diagnostics, ess)
     if not converged:
         warn(
-            f"The chains have not converged: R-hat reaches {diagnostics['r_hat'].max():.2f}, and the "
+            f"The chains have not converged: R-hat reaches {diagnostics['r_hat'].max():.2f}, and "
+            "the "
             f"effective size is {diagnostics['ess'].min():.0f}. Do not rely on this posterior. "
             "Raise max_steps, or give the error."
         )
@@ -60,9 +63,10 @@ def calibrate(
     ]
     if edges:
         warn(
-            f"The posterior is pressed against the end of the range of {listed(edges)}. The best value may lie beyond."
+            f"The posterior is pressed against the end of the range of {listed(edges)}. The best "
+            "value may lie beyond."
         )
-    coordinates = {"chain": range(values.shape[0]), "draw": range(values.shape[1])}
+    coordinates = {"chain": range(draws.shape[0]), "draw": range(draws.shape[1])}
     variables = [(name, (("chain", "draw"), values[..., i])) for i, name in enumerate(names)]
     groups = {
         "posterior": xr.Dataset(dict(variables[:v]), coordinates, {"converged": int(converged)}),

@@ -28,7 +28,7 @@ def first_design(ranges: Mapping[str, Sequence[Any]], runs: int, *, seed: int = 
         scale = list(limits[2:])
         if not (name and -np.inf < low < high < np.inf and scale in ([], ["log"] * int(low > 0))):
             raise V3NError(
-                f'The range of {name} must be (low, high), or (low, high, "log") with 0 < low < high.'
+                f'The range of {name} must be (low, high), or (low, high, "log") above zero.'
             )
     if not ranges or not 0 < runs <= MAX_RUNS:
         raise V3NError(f"Give at least one range, and from 1 to {MAX_RUNS:,} runs.")
@@ -59,7 +59,8 @@ def suggest(
     table = as_table(candidates)
     if not 0 < runs <= len(table) <= MAX_RUNS:
         raise V3NError(
-            f"Cannot choose {runs} of {len(table):,} candidates. Ask for fewer, of at most {MAX_RUNS:,}."
+            f"Cannot choose {runs} of {len(table):,} candidates. Ask for fewer, of at most "
+            f"{MAX_RUNS:,}."
         )
     theta = fitted.space.to_unit(fitted.space.values(table))
     sd = np.concatenate(
@@ -68,10 +69,8 @@ def suggest(
             for rows in fitted.batches(len(theta))
         ]
     )
-    covariance, chosen = (
-        _error_correlation(emulator, theta, rng) * np.outer(sd, sd) / sd.max() ** 2,
-        [],
-    )
+    covariance = _error_correlation(emulator, theta, rng) * np.outer(sd, sd) / sd.max() ** 2
+    chosen: list[int] = []
     for _ in range(runs):
         variance = covariance.diagonal() + 1e-6 * covariance.diagonal().max() + 1e-300
         gain = np.einsum("ij,ij->i", covariance, covariance) / variance
@@ -82,7 +81,7 @@ def suggest(
 
 
 def _error_correlation(emulator: Emulator, theta: Array, rng: np.random.Generator) -> Array:
-    """How errors at two points go together, by a plain Gaussian process that mimics the emulator."""
+    """How errors at two points go together, by a Gaussian process that mimics the emulator."""
     design = emulator.fitted.theta
     Y = fields.means(emulator, design)
     terms = Search.screen(design, audible(Y[:, cell_sample(Y, rng)]), rng)

@@ -28,7 +28,7 @@ def means(emulator: Emulator, theta: Array) -> Array:
 def labelled(
     emulator: Emulator, values: Array, *leading: str, constant: float | None = None
 ) -> xr.DataArray:
-    """Put values of the varying cells on the grid. Other cells get `constant`, or their own value."""
+    """Put the varying cells on the grid. The others get `constant`, or their own value."""
     fitted = emulator.fitted
     active = np.empty((*values.shape[:-1], len(fitted.varying)), values.dtype)
     active[...] = fitted.baseline if constant is None else constant

@@ -23,7 +23,7 @@ def discrepancy_basis(embedding: Array) -> tuple[Array, Array]:
     """
     extent = np.ptp(embedding, axis=0)
     places = embedding / np.where(extent > 0, extent, 1)
-    most = min(KNOTS, 20 * np.count_nonzero(extent) ** 2, len(places) // 3)
+    most = min(KNOTS, 20 * int(np.count_nonzero(extent)) ** 2, len(places) // 3)
     knots, distance = [], np.linalg.norm(places - places.mean(axis=0), axis=1) + 1
     for _ in range(max(most, 1)):  # Each knot is the cell farthest from those before.
         knots.append(distance.argmax())
@@ -45,51 +45,51 @@ def leading_errors(patterns: Array) -> Array:
 
 @dataclass(frozen=True)
 class Variances:
-    """For one field, at each of several points: σ², (points,), and the discrepancy's, (points, knots)."""
+    """One field's σ², (points,), and its discrepancy's variances, (points, knots)."""
 
     white: Array
     discrepancy: Array
 
 
 class Likelihood:
-    """For each field, `bases` has the discrepancy's patterns and `errors` the emulator's, (k, cells).
+    """Each field's discrepancy patterns are in `bases`, and its emulator's in `errors`.
 
     The fields share the k standard normal numbers that weight the rows of `errors`.
     """
 
     def __init__(self, bases: Sequence[Array], errors: Sequence[Array]) -> None:
-        self.bases = bases
-        self.along = [rows @ basis for rows, basis in zip(errors, bases, strict=True)]
-        self.across = [
-            rows - along @ basis.T
-            for rows, along, basis in zip(errors, self.along, bases, strict=True)
-        ]
-        self.across_products = [rows @ rows.T for rows in self.across]
-
-    def __call__(
-        self, residuals: Sequence[Array], variances: Sequence[Variances], sizes: Array
-    ) -> Array:
-        """The log density of (points, cells) residuals. `sizes`, (points, k), scales the error rows."""
-        points, k = sizes.shape
-        squares, log_determinant = np.zeros(points), np.zeros(points)
-        capacitance, pull = np.zeros((points, k, k)), np.zeros((points, k))
-        for field, (residual, variance) in enumerate(zip(residuals, variances, strict=True)):
-            basis, along, white = self.bases[field], self.along[field], variance.white
-            scores, total = residual @ basis, white[:, None] + variance.discrepancy
-            outside = np.maximum(
-                np.einsum("ij,ij->i", residual, residual) - np.sum(scores**2, axis=1), 0
+        self.rank, self.fields = len(errors[0]), []
+        for basis, rows in zip(bases, errors, strict=True):
+            along = rows @ basis
+            across = rows - along @ basis.T
+            # Each pattern's part in FA⁻¹Fᵀ, and last the part of all that lies outside the basis.
+            products = np.vstack([np.einsum("aj,bj->jab", along, along), [across @ across.T]])
+            self.fields.append(
+                (np.hstack([basis, across.T]), along, products.reshape(len(products), -1))
             )
-            squares += outside / white + np.sum(scores**2 / total, axis=1)
-            log_determinant += (len(basis) - basis.shape[1]) * np.log(white) + np.log(total).sum(
+
+    def __call__(self, residuals: Sequence[Array], variances: Sequence[Variances]) -> Array:
+        """The log density of residuals, which are (points, cells) for each field."""
+        points, k = len(residuals[0]), self.rank
+        # The capacitance matrix, bordered so that its Cholesky factor also solves for the residual.
+        bordered, log_determinant = np.tile(np.eye(k + 1), (points, 1, 1)), np.zeros(points)
+        for residual, variance, (axes, along, products) in zip(
+            residuals, variances, self.fields, strict=True
+        ):
+            white, knots = variance.white[:, None], along.shape[1]
+            scores, across = np.split(residual @ axes, [knots], axis=1)
+            total = white + variance.discrepancy
+            outside = np.einsum("ij,ij->i", residual, residual) - np.sum(scores**2, axis=1)
+            bordered[:, :k, :k] += (1 / np.hstack([total, white]) @ products).reshape(points, k, k)
+            bordered[:, k, :k] += across / white + (scores / total) @ along.T
+            squares = outside.clip(0) / variance.white + np.sum(scores**2 / total, axis=1)
+            bordered[:, k, k] += 2 * squares  # Twice, so that rounding cannot make it indefinite.
+            log_determinant += (len(axes) - knots) * np.log(variance.white) + np.log(total).sum(
                 axis=1
             )
-            log_determinant += len(basis) * np.log(2 * np.pi)
-            pull += residual @ self.across[field].T / white[:, None] + (scores / total) @ along.T
-            capacitance += (
-                self.across_products[field] / white[:, None, None]
-                + (along / total[:, None]) @ along.T
-            )
-        L = np.linalg.cholesky(np.eye(k) + capacitance * sizes[:, :, None] * sizes[:, None, :])
-        absorbed = np.linalg.solve(L, (sizes * pull)[:, :, None])[:, :, 0]
-        log_determinant += 2 * np.log(np.einsum("pii->pi", L)).sum(axis=1)
-        return -0.5 * (squares - np.sum(absorbed**2, axis=1) + log_determinant)
+            log_determinant += len(axes) * np.log(2 * np.pi)
+        L = np.linalg.cholesky(bordered)
+        squares = (bordered[:, k, k] - 1) / 2 - np.sum(L[:, k, :k] ** 2, axis=1)
+        return -0.5 * (squares + log_determinant) - np.log(np.einsum("pii->pi", L)[:, :k]).sum(
+            axis=1
+        )

@@ -15,6 +15,7 @@ from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.ensembles.geometry import Geometry
 from v3n.errors import V3NError
+from v3n.threads import in_threads
 
 FAR = 10  # Misfit, in the ensemble's spreads, that no discrepancy should be asked to explain
 
@@ -83,9 +84,8 @@ class ObservationModel:
             in_first = (np.cumsum(linked.first.fitted.varying) - 1)[active].clip(0)
             self.terms[1].append((0, in_first, linked.slope[active]))
         self.prior = Prior(self.sources[0].fitted.space, priors)
-        means, sds = self._moments(
-            self.prior.theta(spread_out(128, len(self.prior.space.names), rng))
-        )
+        theta = self.prior.theta(spread_out(256, len(self.prior.space.names), rng))
+        means = self._means(theta)
         errors = list(error) if isinstance(error, Sequence) else [error] * len(seen)
         self.fields = [
             self._field(i, one, mean, sd, discrepancy)
@@ -99,10 +99,7 @@ class ObservationModel:
             np.mean((mean - f.observed.values) ** 2, axis=1) / f.spread**2
             for mean, f in zip(means, self.fields, strict=True)
         )
-        # The emulator's errors keep the shape that they have near the best fits; their size follows θ.
-        self.typical = [
-            np.sqrt(np.mean(sd[np.argsort(misfit)[:8]] ** 2, axis=0)) + 1e-150 for sd in sds
-        ]
+        self.best = theta[np.argsort(misfit)[:8]]
         self._factor_errors()
 
     def _field(
@@ -139,68 +136,121 @@ class ObservationModel:
             observed, spread, *discrepancy_basis(geometry.embedding), known, unknown, suffix
         )
 
+    def _errors(self, theta: Array) -> Array:
+        """F, such that FᵀF is the covariance of the emulator's error around these points."""
+        blocks = []
+        for index, source in enumerate(self.sources):
+            sd = np.sqrt(np.mean(fields.moments(source, theta)[1] ** 2, axis=0))
+            patterns = sd * source.predictor.patterns
+            blocks.append([np.zeros((len(patterns), len(f.observed.cells))) for f in self.fields])
+            for block, terms in zip(blocks[-1], self.terms, strict=True):
+                block += sum(
+                    weights * patterns[:, cells] for s, cells, weights in terms if s == index
+                )
+        return np.block(blocks)
+
     def _factor_errors(self) -> None:
-        """Keep each source's leading patterns of error, and count the rest as white noise."""
-        whole = [
-            [np.zeros((len(s.predictor.patterns), len(f.observed.cells))) for f in self.fields]
-            for s in self.sources
-        ]
-        for field, terms in enumerate(self.terms):
-            for source, cells, weights in terms:
-                patterns = self.sources[source].predictor.patterns
-                whole[source][field] = patterns[:, cells] * (weights * self.typical[source][cells])
-        spreads = np.concatenate([np.full(len(f.observed.cells), f.spread) for f in self.fields])
-        leading = [leading_errors(np.hstack(parts) / spreads) * spreads for parts in whole]
-        ends = np.cumsum([len(f.observed.cells) for f in self.fields])[:-1]
-        self.ranks = [len(rows) for rows in leading]
-        self.left_over = np.array(
-            [
-                [
-                    max(np.sum(part**2) - np.sum(kept**2), 0) / part.shape[1]
-                    for part, kept in zip(parts, np.split(rows, ends, axis=1), strict=True)
-                ]
-                for parts, rows in zip(whole, leading, strict=True)
-            ]
-        )
+        """Keep the leading patterns of the emulator's error, and count the rest as white noise.
+
+        The error is held at its size around the `best` points. Left to follow θ, it would draw the
+        posterior onto the training runs wherever the emulator overstates its error between them.
+        """
+        whole, sizes = self._errors(self.best), [len(f.observed.cells) for f in self.fields]
+        spreads, ends = np.repeat([f.spread for f in self.fields], sizes), np.cumsum(sizes)[:-1]
+        leading = leading_errors(whole / spreads) * spreads
+        rest = (np.sum(whole**2, axis=0) - np.sum(leading**2, axis=0)).clip(0)
+        self.left_over = [part.mean() for part in np.split(rest, ends)]
         self.likelihood = Likelihood(
-            [f.basis for f in self.fields], np.split(np.vstack(leading), ends, axis=1)
+            [f.basis for f in self.fields], np.split(leading, ends, axis=1)
         )
 
-    def _moments(self, theta: Array) -> tuple[list[Array], Sequence[Array]]:
-        """Each field's mean on its observed cells, and each source's sd."""
-        means, sds = zip(*(fields.moments(source, theta) for source in self.sources), strict=True)
+    def widened(self, uniform: Array, rng: np.random.Generator) -> Array:
+        """Draws with the shift added that an error of the emulator can pass for.
+
+        A few hundred past errors cannot span a new one over thousands of cells, so the likelihood
+        trusts the other directions too much. Here each past error is mapped, by least squares, to
+        the change of parameters that looks most like it.
+        """
+        v = len(self.prior.space.names)
+        some = uniform[rng.integers(len(uniform), size=16)]
+        centre = some[np.argmax(self.log_likelihood(some)), :v]
+        ends = [(centre + sign * 0.01 * np.eye(v)).clip(0, 1) for sign in (-1, 1)]
+        low, high = (np.hstack(self._means(self.prior.theta(end))) for end in ends)
+        noise = np.concatenate(
+            [
+                np.full(
+                    len(f.observed.cells),
+                    np.sqrt(np.median(f.variances(self._named(some), np.full(16, rest)).white)),
+                )
+                for f, rest in zip(self.fields, self.left_over, strict=True)
+            ]
+        )
+        J = (high - low) / np.diag(ends[1] - ends[0])[:, None] / noise
+        errors = self._errors(self.prior.theta(some[:, :v])) / noise
+        shifts = np.linalg.solve(
+            J @ J.T + 12 * np.eye(v), J @ errors.T
+        )  # 12: the prior's precision
+        # Runs differ much in how well they are emulated: take the size from this one's own misfit,
+        # where that is clearly more than noise, and give the shift heavy tails.
+        misfits = (
+            f.observed.values - mean[0]
+            for f, mean in zip(
+                self.fields, self._means(self.prior.theta(centre[None])), strict=True
+            )
+        )
+        rough = (
+            np.concatenate(
+                [r - f.basis @ (r @ f.basis) for f, r in zip(self.fields, misfits, strict=True)]
+            )
+            / noise
+        )
+        expected = np.sum(errors**2, axis=0) + 1e-100
+        excess = expected @ (rough**2 - 1) - 3 * np.sqrt(2) * np.linalg.norm(expected)
+        size = np.sqrt(
+            max(1, excess / (expected @ expected)) * 3 / rng.chisquare(3, (len(uniform), 1))
+        )
+        moved = uniform[:, :v] + size * rng.normal(size=(len(uniform), len(errors))) @ shifts.T
+        return np.hstack(
+            [1 - np.abs(1 - np.abs(moved) % 2), uniform[:, v:]]
+        )  # Reflect at the edges.
+
+    def _means(self, theta: Array) -> list[Array]:
+        """Each field's mean on its observed cells."""
+        means = [fields.means(source, theta) for source in self.sources]
         return [
-            sum(weights * means[s].take(cells, axis=1) for s, cells, weights in terms)
+            np.asarray(sum(weights * means[s].take(cells, axis=1) for s, cells, weights in terms))
             for terms in self.terms
-        ], sds
+        ]
 
     def _named(self, uniform: Array) -> dict[str, Array]:
         v = len(self.prior.space.names)
         return dict(zip(self.names[v:], uniform.T[v:], strict=True))
 
-    def inferred(self, uniform: Array) -> dict[str, Array]:
+    def values(self, uniform: Array) -> Array:
+        """The quantities in `names`, in their own units."""
         named = self._named(uniform)
-        return {name + f.suffix: f.settings(named)[name] for f in self.fields for name in f.unknown}
+        inferred = [f.settings(named)[name] for f in self.fields for name in f.unknown]
+        return np.column_stack(
+            [self.prior.values(uniform[:, : len(self.prior.space.names)]), *inferred]
+        )
 
     def log_likelihood(self, uniform: Array) -> Array:
-        return np.concatenate(
-            [self._batch(uniform[rows]) for rows in self.sources[0].fitted.batches(len(uniform))]
-        )
+        batches = [uniform[rows] for rows in self.sources[0].fitted.batches(len(uniform))]
+        return np.concatenate(in_threads(self._batch, batches))
 
     def _batch(self, uniform: Array) -> Array:
-        means, sds = self._moments(self.prior.theta(uniform[:, : len(self.prior.space.names)]))
-        sizes = np.column_stack(
-            [
-                np.sqrt(np.einsum("ij,ij->i", sd, sd) / (usual @ usual))
-                for sd, usual in zip(sds, self.typical, strict=True)
-            ]
+        theta, named = (
+            self.prior.theta(uniform[:, : len(self.prior.space.names)]),
+            self._named(uniform),
         )
-        named, left_over = self._named(uniform), sizes**2 @ self.left_over
+        left_over = np.outer(self.left_over, np.ones(len(uniform)))
         return self.likelihood(
-            [field.observed.values - mean for field, mean in zip(self.fields, means, strict=True)],
             [
-                field.variances(named, variance)
-                for field, variance in zip(self.fields, left_over.T, strict=True)
+                f.observed.values - mean
+                for f, mean in zip(self.fields, self._means(theta), strict=True)
             ],
-            np.repeat(sizes, self.ranks, axis=1),
+            [
+                f.variances(named, variance)
+                for f, variance in zip(self.fields, left_over, strict=True)
+            ],
         )

@@ -27,7 +27,8 @@ class Prior:
             check_choice("A prior's parameter", name, space.names)
             if not hasattr(distribution, "ppf"):
                 raise V3NError(
-                    f"The prior of {name} is no distribution. Give one such as scipy.stats.norm(0, 1)."
+                    f"The prior of {name} is no distribution. Give one such as scipy.stats.norm(0, "
+                    "1)."
                 )
             axis = space.names.index(name)
             low, high = distribution.cdf([space.low[axis], space.high[axis]])

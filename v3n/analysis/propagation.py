@@ -53,7 +53,8 @@ def propagate(
             )
             if totals[-1].shape != (len(mean),):
                 raise V3NError(
-                    "total must give one number for each draw. Reduce over the grid's dimensions only."
+                    "total must give one number for each draw. Reduce over the grid's dimensions "
+                    "only."
                 )
     lower, upper = np.quantile(values, [0.5 - level / 2, 0.5 + level / 2], axis=0)
     summaries = {"mean": values.mean(axis=0, dtype=float), "lower": lower, "upper": upper}

@@ -48,7 +48,7 @@ def draw(
             break
     seen, chosen = [points], rng.permutation(len(points))[:chains]
     points, values, blocks = points[chosen], values[chosen], []
-    for block in track(range(max(2, max_steps // BLOCK)), "Sampling"):
+    for block in track(range(max(1, max_steps // BLOCK)), "Sampling"):
         if block < 3:  # The proposal stops adapting before any draw that is kept for long.
             proposal = _Mixture(np.vstack(seen), rng)
         walked, trail = _walk(log_likelihood, 1.0, points, values, proposal, BLOCK, rng)

@@ -8,7 +8,7 @@ from v3n.analysis import fields
 from v3n.analysis.priors import Prior, Priors, spread_out
 from v3n.arrays import Array
 from v3n.emulators.base import Emulator
-from v3n.progress import track
+from v3n.threads import in_threads
 
 REPLICATES = 8
 LEVELS = 9
@@ -38,7 +38,9 @@ def sensitivity(
     designs = [spread_out(count, 2 * v, rng) for _ in range(REPLICATES)]
     centre = fields.means(emulator, prior.theta(designs[0][:64, :v])).mean(axis=0)
     parts = np.array(
-        [_variances(emulator, prior, design, centre) for design in track(designs, "Sobol indices")]
+        in_threads(
+            lambda design: _variances(emulator, prior, design, centre), designs, "Sobol indices"
+        )
     )
     result = xr.Dataset(coords={"parameter": fitted.space.names})
     for name, rows in {"first_order": slice(1, v + 1), "total": slice(v + 1, None)}.items():
@@ -101,7 +103,9 @@ def _main_effects(
     effects, sizes = [], []
     for i in range(v):
         held = (prior.theta(np.where(np.arange(v) == i, level, others)) for level in levels)
-        curves = np.array([fields.means(emulator, theta).mean(axis=0) for theta in held])
+        curves = np.array(
+            in_threads(lambda theta: fields.means(emulator, theta).mean(axis=0), list(held))
+        )
         effects.append((curves.sum(axis=1) + constants) / len(fitted.varying))
         sizes.append(
             np.sqrt(np.sum((curves - curves.mean(axis=0)) ** 2, axis=1) / len(fitted.varying))

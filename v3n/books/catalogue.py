@@ -7,7 +7,7 @@ from v3n.books.sources import ROOT
 
 
 def study() -> Book:
-    """The chapters in the order of the table of contents. The front page sums up, so it runs last."""
+    """Chapters run in the order of the contents. The front page sums up, so it runs last."""
     contents = yaml.safe_load((ROOT / "book" / "_toc.yml").read_text(encoding="utf-8"))
     names = [entry["file"] for part in contents["parts"] for entry in part["chapters"]]
     paths = [ROOT / "notebooks" / f"{name}.py" for name in [*names, "index"]]

@@ -11,6 +11,7 @@ import pandas as pd
 from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
+NO_MATHS = "tex2jax_ignore mathjax_ignore"
 STYLE = {
     "figure.dpi": 110,
     "figure.figsize": (7.5, 3.2),
@@ -34,7 +35,7 @@ def number(value: Any) -> str:
         return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
     if np.isnan(value):
         return "–"
-    if value and not 1e-5 <= abs(value) < 1e7:
+    if value and not 1e-5 <= abs(float(value)) < 1e7:
         return f"{value:.2e}"
     rounded = float(f"{value:.3g}")
     return f"{rounded:,.{max(0, 2 - int(np.floor(np.log10(abs(rounded)))))}f}" if value else "0"
@@ -42,9 +43,7 @@ def number(value: Any) -> str:
 
 def say(text: str, kind: str = "") -> None:
     """A paragraph. `kind` may be "caption", "note" or "finding"."""
-    display(
-        HTML(f'<p class="v3n-text tex2jax_ignore mathjax_ignore {kind}">{html.escape(text)}</p>')
-    )
+    display(HTML(f'<p class="v3n-text {NO_MATHS} {kind}">{html.escape(text)}</p>'))
 
 
 def commands(*lines: list[str]) -> None:
@@ -66,9 +65,5 @@ def table(values: pd.DataFrame, caption: str, *, index: bool = True) -> None:
     text = text.rename_axis(columns=[None] * values.columns.nlevels)
     with pd.option_context("display.max_colwidth", None):
         markup = text.to_html(border=0, index=index, justify="right")
-    display(
-        HTML(
-            f'<div class="v3n-table {"" if index else "words"} tex2jax_ignore mathjax_ignore">{markup}</div>'
-        )
-    )
+    display(HTML(f'<div class="v3n-table {NO_MATHS} {"" if index else "words"}">{markup}</div>'))
     say(caption, "caption")

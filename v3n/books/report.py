@@ -62,7 +62,10 @@ class Report:
         margin = 2 * by_run["coverage"].std() / np.sqrt(runs)
         holds = coverage >= 0.92 or (coverage >= 0.85 and coverage + margin >= 0.95)
         if explained < 0.5:
-            answer = "No. The emulator misses most of the difference between the runs. Add runs, narrow the ranges, or average out the simulator's noise."
+            answer = (
+                "No. The emulator misses most of the difference between the runs. "
+                "Add runs, narrow the ranges, or average out the simulator's noise."
+            )
         elif not holds:
             answer = "With care. Its error bars are too narrow. Add runs near the worst ones."
         elif explained < 0.9:
@@ -75,13 +78,16 @@ class Report:
         worst = validation.worst_runs(1)["rmspe"]
         return [
             answer,
-            f"The best method is {validation.best}. On runs that it had not seen, its typical error is {error}, and it explains {share} of the variance between the runs.",
-            f"Its 95% intervals covered {coverage:.1%} of the values, give or take {100 * margin:.1f} points.",
-            f"Its worst run, {worst.index[0]}, has an error of {page.number(worst.iloc[0])}; the median run has {page.number(by_run['rmspe'].median())}.",
+            f"The best method is {validation.best}. On runs that it had not seen, its typical "
+            f"error is {error}, and it explains {share} of the variance between the runs.",
+            f"Its 95% intervals covered {coverage:.1%} of the values, give or take "
+            f"{100 * margin:.1f} points.",
+            f"Its worst run, {worst.index[0]}, has an error of {page.number(worst.iloc[0])}; the "
+            f"median run has {page.number(by_run['rmspe'].median())}.",
         ]
 
     def fit_command(self) -> list[str]:
-        """The command that fits the best method. Many files are named by their folder, if that is all of it."""
+        """The command that fits the best method. A whole folder of runs is named as such."""
         files, folder = self.files, Path(self.files[0]).parent
         if (
             len(files) > 1

@@ -31,7 +31,7 @@ RESULTS = "_results"  # In the built book. It also marks a folder as ours to rep
 
 @dataclass(frozen=True)
 class Book:
-    """`notebooks` run in order. `pages` maps a place in the book to the file or folder put there."""
+    """`notebooks` run in order. `pages` maps a place in the book to its file or folder."""
 
     notebooks: Sequence[Path]
     pages: Mapping[str, Path]
@@ -69,7 +69,8 @@ def build(
         known = sorted({name for chapter in chosen for name in declared[chapter]})
         if unknown := [name for name in parameters if name not in known]:
             raise V3NError(
-                f"No chosen notebook has the parameter {listed(unknown)}. Choose from {listed(known, 40)}."
+                f"No chosen notebook has the parameter {listed(unknown)}. Choose from "
+                f"{listed(known, 40)}."
             )
         for name in set(names) - set(chosen):
             _keep_last(name, html, stage)
@@ -145,11 +146,12 @@ def _execute(name: str, stage: Path, out: Path, parameters: dict[str, Any]) -> N
         "ipykernel_launcher",
         "-f",
         "{connection_file}",
-        "--log-level=ERROR",
+        "--log-level=CRITICAL",
     ]
     (kernels / "kernel.json").write_text(
         json.dumps({"argv": command, "language": "python", "display_name": "Python 3"})
     )
+    environment["PYTHONWARNINGS"] = "ignore:IProgress not found"  # From tqdm, which pooch imports
     environment["JUPYTER_PATH"] = str(stage / ".jupyter")
     try:
         with patch.dict(os.environ, environment):

@@ -23,7 +23,7 @@ from v3n.ensembles.parameters import ParameterSpace, Points, as_table, id_column
 from v3n.errors import V3NError, listed, warn
 from v3n.files import models, netcdf
 from v3n.files.writing import PathLike
-from v3n.progress import track
+from v3n.threads import in_threads
 
 MIN_RUNS = 6
 
@@ -55,7 +55,7 @@ class Fitted:
         """Few enough points at once to bound the memory, and enough for fast matrix products."""
         return list(
             chunks(
-                points, 1, int(np.clip(2**20 // max(len(self.varying), self.theta.size), 16, 2048))
+                points, 1, int(np.clip(2**18 // max(len(self.varying), self.theta.size), 16, 2048))
             )
         )
 
@@ -131,11 +131,14 @@ class Emulator(ABC):
         reach = self.predictor.multiple(ndtri(0.5 + level / 2))
         result = self._blank(4, len(theta))
         result[1] *= 0
-        for rows in track(fitted.batches(len(theta)), "Predicting"):
+
+        def fill(rows: slice) -> None:
             mean, sd = self.predictor.moments(theta[rows])
             result[1][rows, fitted.columns] = sd
             for i, value in [(0, mean), (2, mean - reach * sd), (3, mean + reach * sd)]:
                 result[i][rows, fitted.columns] = value.clip(*fitted.bounds)
+
+        in_threads(fill, fitted.batches(len(theta)), "Predicting")
         name = fitted.grid.mask.attrs.get("long_name", fitted.grid.mask.name)
         meanings = {
             "mean": f"predicted {name}",
@@ -178,7 +181,11 @@ class Emulator(ABC):
     def save(self, path: PathLike) -> None:
         """Write a self-contained model file that `v3n.load` reads."""
         fitted = self.fitted
-        header = {"method": self.method, "settings": asdict(self), "space": asdict(fitted.space)}
+        header: dict[str, Any] = {
+            "method": self.method,
+            "settings": asdict(self),
+            "space": asdict(fitted.space),
+        }
         grid = netcdf.to_bytes(fitted.grid.mask.to_dataset(name="mask"))
         header["variable"] = fitted.grid.mask.name
         arrays = {
@@ -193,7 +200,7 @@ class Emulator(ABC):
     @classmethod
     def restore(cls, header: dict[str, Any], arrays: dict[str, Array]) -> Self:
         """The inverse of `save`, given the file's contents."""
-        settings = {
+        settings: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in header["settings"].items()
         }
         (mask,) = netcdf.from_bytes(arrays["grid"].tobytes()).values()

@@ -44,7 +44,8 @@ class Ensemble:
         if table.shape[1] > MAX_PARAMETERS:
             raise V3NError(
                 f"There are {table.shape[1]:,} parameter columns, and the limit is "
-                f"{MAX_PARAMETERS}. Check that the runs are the rows, and no outputs are among them."
+                f"{MAX_PARAMETERS}. Check that the runs are the rows, and no outputs are among "
+                "them."
             )
         ids = _run_ids(table, field)
         if isinstance(parameters, pd.DataFrame) and _is_plain(ids):

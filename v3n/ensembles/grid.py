@@ -69,7 +69,8 @@ class Grid:
             observed = np.atleast_1d(observed)
             if observed.shape != self.mask.shape:
                 raise V3NError(
-                    f"The observations are on another grid: {observed.shape}, not {self.mask.shape}."
+                    f"The observations are on another grid: {observed.shape}, not "
+                    f"{self.mask.shape}."
                 )
             observed = xr.DataArray(observed, dims=self.mask.dims)
         extra = [
@@ -87,7 +88,8 @@ class Grid:
         units = observed.attrs.get("units", self.units)
         if self.units and units != self.units:
             warn(
-                f"The observations are in {units!r} and the runs in {self.units!r}. Check that these are the same."
+                f"The observations are in {units!r} and the runs in {self.units!r}. Check that "
+                "these are the same."
             )
         return values
 

@@ -30,7 +30,9 @@ _REMARK = re.compile(r"(note|comment|remark|description|status|date|author|label
 def as_table(points: Any) -> pd.DataFrame:
     """A DataFrame with text column names, from any of the forms that parameters come in."""
     if isinstance(points, xr.Dataset | xr.DataArray):
-        points = _dataset_table(points.to_dataset(name="") if hasattr(points, "name") else points)
+        points = _dataset_table(
+            points.to_dataset(name="") if isinstance(points, xr.DataArray) else points
+        )
     elif isinstance(points, pd.Series):
         points = points.to_frame().T.infer_objects().reset_index(drop=True)
     elif isinstance(points, Mapping):
@@ -55,7 +57,7 @@ def _dataset_table(dataset: xr.Dataset) -> pd.DataFrame:
         names = [n for n, v in dataset.variables.items() if v.dims == (dim,) and n != "run"]
         index = dataset.indexes.get("run", pd.RangeIndex(dataset.sizes[dim]))
         return pd.DataFrame({name: dataset[name].values for name in names}, index)
-    return pd.DataFrame({n: [v.item()] for n, v in dataset.variables.items() if not v.dims})
+    return pd.DataFrame({n: [v.values.item()] for n, v in dataset.variables.items() if not v.dims})
 
 
 def id_column(table: pd.DataFrame) -> str | None:

@@ -25,6 +25,7 @@ _NUMBER = {
     )
     for mark, group in [(".", ","), (",", ".")]
 }
+_UNIT = re.compile(r"-|[(\[].*[)\]]")
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "null"}
 _TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\xa0": " ", "\u202f": " ", "\u200b": None})
 
@@ -125,6 +126,20 @@ def _split_header(path: Path, rows: Rows) -> tuple[list[Any], Rows]:
     width = Counter(filled[n] for n in reversed(numeric)).most_common(1)[0][0]
     first = next(n for n in numeric if filled[n] >= min(width, 3))
     above = [n for n in rows if n < first and filled[n] >= min(width, 2)]
+    if (
+        len(above) > 1
+        and above[-2] not in comments
+        and any(_UNIT.fullmatch(str(c)) for c in rows[above[-1]])
+        and filled[above[-2]] >= width
+    ):
+        del rows[above.pop()]  # A line of units under the names
+    if (
+        width > 2
+        and len(full := [n for n in above if n not in comments and filled[n] >= width]) > 1
+    ):
+        raise V3NError(
+            f"{path}: lines {listed(full)} could each be the header. Keep only the names."
+        )
     # The header is the fullest line above the numbers, or a first line such as "run,1850,1851".
     if above:
         start = max(above, key=lambda n: (n not in comments, min(filled[n], width), n))
@@ -154,7 +169,7 @@ def _split_header(path: Path, rows: Rows) -> tuple[list[Any], Rows]:
     columns = max(len(header), *map(len, data.values()))
     data = {n: row + [""] * (columns - len(row)) for n, row in data.items()}
     header += [""] * (columns - len(header))
-    used = [i for i in range(columns) if any(row[i] != "" for row in data.values())]
+    used = [i for i in range(columns) if header[i] or any(row[i] != "" for row in data.values())]
     for i in used[1:] if has_header else []:
         if not header[i]:
             line, row = next((n, row) for n, row in data.items() if row[i] != "")

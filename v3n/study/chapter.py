@@ -122,15 +122,13 @@ class Chapter:
         budget: dict[str, Any] = {"steps": self.budget.steps}
         if field == "ice_sheet":
             budget = {"steps": self.budget.ice_steps, "batch_size": self.budget.ice_batch}
+        if self.budget.thin:
+            budget["hidden"] = (16,)
         return V3N.published(field, **budget | changes)
 
-    def plus(self) -> V3NPlus:
+    def plus(self, **changes: Any) -> V3NPlus:
         """The default emulator. The smoke profile has time for one member only."""
-        return (
-            V3NPlus(seed=self.seed, members=("smooth",))
-            if self.budget.thin
-            else V3NPlus(seed=self.seed)
-        )
+        return V3NPlus(seed=self.seed, **{"members": ("smooth",)} if self.budget.thin else changes)
 
     def rivals(self, field: str = "ocean") -> dict[str, Emulator]:
         emulators = [self.v3n(field), PPGP(), PPGP(nugget=True), self.plus()]
@@ -139,7 +137,7 @@ class Chapter:
         )
 
     def claim(self, key: str, holds: pd.Series, evidence: str) -> None:
-        """Pass a verdict on one of the dissertation's claims, from whether it held for each seed."""
+        """Judge one of the dissertation's claims by whether it held for each seed."""
         verdict = "Borne out" if holds.all() else "Mixed" if holds.any() else "Not borne out"
         if len(holds) > 1:
             verdict += f" (holds for {holds.sum()} of {len(holds)} seeds)"

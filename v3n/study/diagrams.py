@@ -1,5 +1,7 @@
 """Diagrams of the V3N method, drawn with the code that builds its features."""
 
+from typing import Any
+
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,7 +12,7 @@ from v3n.emulators.neighbours.features import nearby_cells, neighbourhoods, rank
 QUERY = np.array([[0.5, 0.5]])
 
 
-def _runs(ax: plt.Axes, count: int, u: int, m: int) -> np.ndarray:
+def _runs(ax: Any, count: int, u: int, m: int) -> np.ndarray:
     theta = qmc.Halton(2, rng=1).random(count)
     chosen = theta[neighbourhoods(ranked_runs(QUERY, theta, own=False)[0], np.array([u]), m)[0, 0]]
     ax.scatter(*theta.T, s=8, color="#888888")

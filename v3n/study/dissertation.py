@@ -28,8 +28,8 @@ COMPARISON.index = pd.MultiIndex.from_tuples(COMPARISON.index, names=["case", "m
 def beside(scores: pd.DataFrame, case: str) -> pd.DataFrame:
     """Our scores on a case, with the dissertation's where it has them."""
     ours = scores.xs(case)
-    both = {"This build": ours, "Dissertation": COMPARISON.xs(case).reindex(ours.index)}
-    return pd.concat(both, axis=1)
+    both = {"This build": ours, "Dissertation": COMPARISON.xs(case)}
+    return pd.concat(both).swaplevel().loc[ours.index]
 
 
 CLAIMS = {

@@ -18,10 +18,10 @@ class Profile:
 
 PROFILES = {
     "smoke": Profile(
-        "a test of the machinery, whose numbers mean little", 1, 20, 20, 512, True, 0.04
+        "thinned data and tiny models, whose numbers mean little", 1, 20, 20, 512, True, 0.02
     ),
     "quick": Profile(
-        "full-size data, with networks stopped well short of convergence", 1, 5000, 7000, 1024
+        "full-size data, with networks stopped well short of convergence", 1, 3000, 4000, 1024
     ),
     "full": Profile(
         "full-size data, several seeds and long training", 3, 25_000, 10_000, 8192, repeats=3

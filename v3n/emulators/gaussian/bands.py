@@ -37,7 +37,7 @@ def learn(
 ) -> State:
     """The basis, the bands' edges, and each band's likeliest form with its hyperparameters."""
     basis, sizes = components(audible(Y))
-    rank = max(1, min(np.count_nonzero(sizes), len(theta) / 2.5))
+    rank = max(1, min(int(np.count_nonzero(sizes)), len(theta) / 2.5))
     edges = [*(edge for edge in (0, 1, 2, 4, 8, 16, 32) if edge < rank), len(theta)]
     searches = [Search(form, theta, rng) for form in forms]
     shared = [search.pooled(*voters(basis, sizes, 6), screened) for search in searches]
@@ -83,7 +83,7 @@ class Bands:
         """Each run's weight, (points, runs), and each band's unit variance, (points, bands)."""
         weights, variances = kriged(self.experts, points)
         total = sum(w @ basis @ basis.T for w, basis in zip(weights, self.bases, strict=True))
-        return total, variances.T
+        return np.asarray(total), variances.T
 
     def process_variances(self, centred: Array) -> Array:
         """Each band's process variance in each cell: (bands, cells)."""

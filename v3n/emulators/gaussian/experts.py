@@ -64,7 +64,8 @@ class Search:
             projection=0.4 * self.sd.projection * self.rng.normal(size=len(mean.projection)),
             nugget=screened.nugget[: len(mean.nugget)],
         )
-        return self._mode(scores, votes, *map(np.concatenate, (start, mean, self.sd)), 100)[1]
+        x, centre, sd = map(np.concatenate, (start, mean, self.sd))
+        return self._mode(scores, votes, x, centre, sd, 100)[1]
 
     @classmethod
     def screen(cls, theta: Array, Y: Array, rng: np.random.Generator) -> Terms:

@@ -60,7 +60,7 @@ class V3NPlus(Emulator):
             (i for i, name in enumerate(names) if name in ANCHORS), key=squares.__getitem__
         )
         useful = np.flatnonzero((weights > 0.01) | (squares < 20 * squares.min()))
-        kept = [anchor, *(i for i in useful if i != anchor)]
+        kept = np.append(anchor, useful[useful != anchor])
         state = final | {
             "theta": theta,
             "outputs": Y,
@@ -93,8 +93,8 @@ class V3NPlus(Emulator):
         fitted, names = self.fitted, ["rmspe", "coverage", "length", "interval_score"]
         if not fitted.state:
             return pd.Series([0.0, 1.0, 0.0, 0.0], names)
-        totals = sum(state["totals"] for state in group_states(fitted.state)) / len(fitted.theta)
-        squares, covered, length, penalised = totals
+        totals = np.sum([state["totals"] for state in group_states(fitted.state)], axis=0)
+        squares, covered, length, penalised = totals / len(fitted.theta)
         cells = len(fitted.varying)
         scores = (
             np.sqrt(squares / cells),
@@ -187,7 +187,7 @@ class _Predictor(Predictor):
     def __init__(self, state: State) -> None:
         self.state, Y, bounds = state, state["outputs"], tuple(state["bounds"])
         self.stack = Stack(list(state["members"]), state, state["theta"])
-        blocks = list(chunks(Y.shape[1], len(Y), 2**20))
+        blocks = list(chunks(Y.shape[1], 1, 2048))
         self.blocks = in_threads(
             lambda cells: self.stack.on_cells(Y[:, cells], bounds), blocks, "Preparing"
         )
@@ -198,6 +198,12 @@ class _Predictor(Predictor):
             *(_moments(self.state, *parts(*kriged)) for parts in self.blocks), strict=True
         )
         return np.hstack(means), np.hstack(sds)
+
+    def mean(self, theta: Array) -> Array:
+        kriged, weights = self.stack.at(theta)[0], self.state["weights"]
+        return np.hstack(
+            [np.tensordot(weights, parts(kriged, None)[0], 1) for parts in self.blocks]
+        )
 
     @cached_property
     def patterns(self) -> Array:

@@ -11,7 +11,7 @@ from v3n.emulators.gaussian.experts import Search
 from v3n.emulators.plus.members import MEMBERS, Kriged
 from v3n.emulators.predictor import State, nested, prefixed
 
-Parts = Callable[[list[Kriged], Array], tuple[Array, Array]]
+Parts = Callable[[list[Kriged], Array | None], tuple[Array, Array]]
 
 
 def learn(names: Sequence[str], theta: Array, Y: Array, seed: int) -> State:
@@ -34,7 +34,7 @@ class Stack:
         assert isinstance(self.processes[0], Bands)
         self.anchor = self.processes[0]
 
-    def at(self, points: Array) -> tuple[list[Kriged], Array]:
+    def at(self, points: Array) -> tuple[list[Kriged], Array | None]:
         """Each member's kriging, and two neighbourhoods of each point as weights on the runs.
 
         One neighbourhood is near and one wide. Each is scaled by how much harder the point is to
@@ -51,16 +51,19 @@ class Stack:
         """The map from `at(points)` to the means and the variances, each (k, points, cells).
 
         The variances are each member's own, then the square of each neighbourhood's mean error.
+        Without the neighbourhoods they are skipped.
         """
         members = [m.on_cells(p, Y) for m, p in zip(self.members, self.processes, strict=True)]
         errors = np.abs(self.anchor.leave_one_out @ (Y - Y.mean(axis=0, dtype=float)))
         size = errors.max(axis=0) + 1e-300
         errors = (errors / size).astype(np.float32)
 
-        def parts(kriged: list[Kriged], neighbours: Array) -> tuple[Array, Array]:
+        def parts(kriged: list[Kriged], neighbours: Array | None) -> tuple[Array, Array]:
             means, variances = zip(
                 *(m(k) for m, k in zip(members, kriged, strict=True)), strict=True
             )
+            if neighbours is None:
+                return np.clip(means, *bounds), np.empty(0)
             nearby = size * (neighbours.astype(np.float32) @ errors)
             return np.clip(means, *bounds), np.array([*variances, *nearby**2])
 
