@@ -1,7 +1,9 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 
@@ -91,4 +93,17 @@ def test_a_start_from_a_sample_of_cells_ends_at_the_mode_of_all():
     value, x = posterior.mode(rng)
     assert all(
         posterior(x + step)[0] < value for step in 0.003 * np.vstack([np.eye(2), -np.eye(2)])
+    )
+
+
+@pytest.mark.skipif("V3N_CASES_DIR" not in os.environ, reason="needs the benchmark's cases")
+@pytest.mark.parametrize("case", ["uvic_gmst", "uvic_gmst_gap", "psu3dice_rcp85"])
+@pytest.mark.parametrize("peer", ["RobustGaSP", "RobustGaSP-nugget"])
+def test_real_ensembles_give_robustgasps_error(case, peer):
+    folder = Path(os.environ["V3N_CASES_DIR"])
+    train, test = (v3n.open_ensemble(folder / case / f"{part}.nc") for part in ("train", "test"))
+    theirs = pd.read_csv(folder / "peers.csv", index_col=["case", "peer"])["rmspe"][case, peer]
+    emulator = v3n.PPGP(nugget="nugget" in peer).fit(train)
+    assert v3n.score(emulator.predict(test.parameters), test)["rmspe"] == pytest.approx(
+        theirs, rel=0.03
     )

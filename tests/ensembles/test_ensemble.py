@@ -31,6 +31,12 @@ def test_labelled_runs_are_paired_by_id():
 def test_shuffled_outputs_are_not_paired_with_a_table_by_guesswork():
     with pytest.raises(v3n.V3NError, match="pairing is unclear"):
         v3n.Ensemble(design(8), wave(design(8)).assign_coords(run=range(8))[::-1])
+    with pytest.raises(v3n.V3NError, match="pairing is unclear"):
+        v3n.Ensemble(design(8).assign(run=range(8)).sort_values("a"), wave(design(8)))
+
+
+def test_an_id_like_column_that_repeats_is_a_parameter():
+    assert "case" in v3n.Ensemble(design(8).assign(case=[0, 1] * 4), wave(design(8))).parameters
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from v3n.analysis import sampling
 from v3n.analysis.linking import Linked
 from v3n.analysis.observation_model import ObservationModel
 from v3n.analysis.priors import Priors
+from v3n.analysis.widening import widened
 from v3n.emulators.base import Emulator
 from v3n.errors import listed, warn
 from v3n.files.netcdf import legal_name
@@ -42,7 +43,7 @@ def calibrate(
     with one_thread():  # Its matrices are small.
         draws = sampling.draw(model.log_likelihood, len(model.names), ess, max_steps, rng)
     chains, v = draws.reshape(-1, len(model.names)), len(model.prior.space.names)
-    uniform = model.widened(chains, rng)
+    uniform = widened(model, chains, rng)
     unwidened, values = (model.values(points).reshape(draws.shape) for points in (chains, uniform))
     names = [legal_name(name) for name in model.names]
     # Fresh noise would hide a stuck chain, so only the mean's error is taken after widening.

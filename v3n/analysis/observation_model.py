@@ -85,7 +85,7 @@ class ObservationModel:
             self.terms[1].append((0, in_first, linked.slope[active]))
         self.prior = Prior(self.sources[0].fitted.space, priors)
         theta = self.prior.theta(spread_out(256, len(self.prior.space.names), rng))
-        means = self._means(theta)
+        means = self.means(theta)
         errors = list(error) if isinstance(error, Sequence) else [error] * len(seen)
         self.fields = [
             self._field(i, one, mean, sd, discrepancy)
@@ -136,7 +136,7 @@ class ObservationModel:
             observed, spread, *discrepancy_basis(geometry.embedding), known, unknown, suffix
         )
 
-    def _errors(self, theta: Array) -> Array:
+    def emulator_errors(self, theta: Array) -> Array:
         """F, such that FᵀF is the covariance of the emulator's error around these points."""
         blocks = []
         for index, source in enumerate(self.sources):
@@ -155,7 +155,7 @@ class ObservationModel:
         The error is held at its size around the `best` points. Left to follow θ, it would draw the
         posterior onto the training runs wherever the emulator overstates its error between them.
         """
-        whole, sizes = self._errors(self.best), [len(f.observed.cells) for f in self.fields]
+        whole, sizes = self.emulator_errors(self.best), [len(f.observed.cells) for f in self.fields]
         spreads, ends = np.repeat([f.spread for f in self.fields], sizes), np.cumsum(sizes)[:-1]
         leading = leading_errors(whole / spreads) * spreads
         rest = (np.sum(whole**2, axis=0) - np.sum(leading**2, axis=0)).clip(0)
@@ -164,57 +164,17 @@ class ObservationModel:
             [f.basis for f in self.fields], np.split(leading, ends, axis=1)
         )
 
-    def widened(self, uniform: Array, rng: np.random.Generator) -> Array:
-        """Draws with the shift added that an error of the emulator can pass for.
+    def _variances(self, uniform: Array) -> list[Variances]:
+        named, ones = self._named(uniform), np.ones(len(uniform))
+        pairs = zip(self.fields, self.left_over, strict=True)
+        return [field.variances(named, rest * ones) for field, rest in pairs]
 
-        A few hundred past errors cannot span a new one over thousands of cells, so the likelihood
-        trusts the other directions too much. Here each past error is mapped, by least squares, to
-        the change of parameters that looks most like it.
-        """
-        v = len(self.prior.space.names)
-        some = uniform[rng.integers(len(uniform), size=16)]
-        centre = some[np.argmax(self.log_likelihood(some)), :v]
-        ends = [(centre + sign * 0.01 * np.eye(v)).clip(0, 1) for sign in (-1, 1)]
-        low, high = (np.hstack(self._means(self.prior.theta(end))) for end in ends)
-        noise = np.concatenate(
-            [
-                np.full(
-                    len(f.observed.cells),
-                    np.sqrt(np.median(f.variances(self._named(some), np.full(16, rest)).white)),
-                )
-                for f, rest in zip(self.fields, self.left_over, strict=True)
-            ]
-        )
-        J = (high - low) / np.diag(ends[1] - ends[0])[:, None] / noise
-        errors = self._errors(self.prior.theta(some[:, :v])) / noise
-        shifts = np.linalg.solve(
-            J @ J.T + 12 * np.eye(v), J @ errors.T
-        )  # 12: the prior's precision
-        # Runs differ much in how well they are emulated: take the size from this one's own misfit,
-        # where that is clearly more than noise, and give the shift heavy tails.
-        misfits = (
-            f.observed.values - mean[0]
-            for f, mean in zip(
-                self.fields, self._means(self.prior.theta(centre[None])), strict=True
-            )
-        )
-        rough = (
-            np.concatenate(
-                [r - f.basis @ (r @ f.basis) for f, r in zip(self.fields, misfits, strict=True)]
-            )
-            / noise
-        )
-        expected = np.sum(errors**2, axis=0) + 1e-100
-        excess = expected @ (rough**2 - 1) - 3 * np.sqrt(2) * np.linalg.norm(expected)
-        size = np.sqrt(
-            max(1, excess / (expected @ expected)) * 3 / rng.chisquare(3, (len(uniform), 1))
-        )
-        moved = uniform[:, :v] + size * rng.normal(size=(len(uniform), len(errors))) @ shifts.T
-        return np.hstack(
-            [1 - np.abs(1 - np.abs(moved) % 2), uniform[:, v:]]
-        )  # Reflect at the edges.
+    def noise(self, uniform: Array) -> Array:
+        """Each observed cell's typical sd of white noise, over these draws."""
+        sds = [np.sqrt(np.median(variances.white)) for variances in self._variances(uniform)]
+        return np.repeat(sds, [len(field.observed.cells) for field in self.fields])
 
-    def _means(self, theta: Array) -> list[Array]:
+    def means(self, theta: Array) -> list[Array]:
         """Each field's mean on its observed cells."""
         means = [fields.means(source, theta) for source in self.sources]
         return [
@@ -239,18 +199,6 @@ class ObservationModel:
         return np.concatenate(in_threads(self._batch, batches))
 
     def _batch(self, uniform: Array) -> Array:
-        theta, named = (
-            self.prior.theta(uniform[:, : len(self.prior.space.names)]),
-            self._named(uniform),
-        )
-        left_over = np.outer(self.left_over, np.ones(len(uniform)))
-        return self.likelihood(
-            [
-                f.observed.values - mean
-                for f, mean in zip(self.fields, self._means(theta), strict=True)
-            ],
-            [
-                f.variances(named, variance)
-                for f, variance in zip(self.fields, left_over, strict=True)
-            ],
-        )
+        means = self.means(self.prior.theta(uniform[:, : len(self.prior.space.names)]))
+        residuals = [f.observed.values - mean for f, mean in zip(self.fields, means, strict=True)]
+        return self.likelihood(residuals, self._variances(uniform))

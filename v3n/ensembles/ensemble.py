@@ -49,7 +49,9 @@ class Ensemble:
             )
         ids = _run_ids(table, field)
         if isinstance(parameters, pd.DataFrame) and _is_plain(ids):
-            _check_unshuffled(field)
+            _check_unshuffled(field.indexes.get("run"), "outputs", "parameters")
+        elif id_column(table) and "run" not in field.indexes:
+            _check_unshuffled(ids, "parameters", "outputs")
         labels, table = _group_labels(table, groups)
         numbers, left_out = parameter_columns(table)
         order, field = _paired(pd.DataFrame({"row": range(len(ids))}, ids), field)
@@ -185,14 +187,14 @@ def _run_ids(table: pd.DataFrame, field: xr.DataArray) -> pd.Index:
     return pd.RangeIndex(len(table)) if _is_plain(table.index) else table.index.rename("run")
 
 
-def _check_unshuffled(field: xr.DataArray) -> None:
-    """A table without ids might follow the order of shuffled outputs, or their numbers."""
-    ids = field.indexes.get("run")
-    is_count = ids is not None and ids.dtype.kind in "iu" and ids.max() - ids.min() + 1 == len(ids)
-    if is_count and not field.indexes["run"].is_monotonic_increasing:
+def _check_unshuffled(ids: pd.Index | None, labelled: str, unlabelled: str) -> None:
+    """The side without ids might follow the order of the shuffled side, or its numbers."""
+    if ids is None or ids.dtype.kind not in "iu" or ids.is_monotonic_increasing:
+        return
+    if ids.max() - ids.min() + 1 == len(ids):
         raise V3NError(
-            "The outputs' run ids are out of order and the parameters have none, so the pairing "
-            "is unclear. Add a `run` column to the parameters."
+            f"The run ids of the {labelled} are out of order and the {unlabelled} have none, so "
+            f"the pairing is unclear. Give the {unlabelled} run ids, or put both in their order."
         )
 
 
@@ -206,7 +208,8 @@ def _paired(table: pd.DataFrame, field: xr.DataArray) -> tuple[pd.DataFrame, xr.
             f"There are {len(table)} rows of parameters but {len(field)} runs of output. "
             "Give one row for each run, with the runs along the first axis."
         )
-    ids = (table.index if ids is None else ids).rename("run")
+    ids = table.index if ids is None else ids
+    ids = (ids if ids.is_unique else pd.RangeIndex(len(ids))).rename("run")
     return table.set_axis(ids), field.assign_coords(run=np.array(ids.tolist()))
 
 

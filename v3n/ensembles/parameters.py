@@ -68,7 +68,9 @@ def id_column(table: pd.DataFrame) -> str | None:
 
 def _id_columns(table: pd.DataFrame) -> list[str]:
     def labels(column: pd.Series) -> bool:
-        return column.dtype.kind != "f" or bool((column % 1 == 0).all())
+        is_whole = column.dtype.kind != "f" or bool((column % 1 == 0).all())
+        # A "case" that repeats is a setting. A "run" that repeats is a slip, for pairing to name.
+        return is_whole and (column.is_unique or str(column.name).lower() == "run")
 
     return [name for name in table if _ID.fullmatch(name) and labels(table[name])]
 
