@@ -86,7 +86,9 @@ table.insert(
     0, "Truth", pd.Series(truth | {"error_sd": float(noise), "discrepancy_sd": float(bias)})
 )
 page.table(
-    table, "The posterior with the discrepancy. R-hat should be below 1.05, or the chains disagree."
+    table,
+    "The posterior with the discrepancy. R-hat should be below 1.05. ESS is the effective sample "
+    "size, and MCSE the Monte Carlo error of the mean.",
 )
 
 # %% [markdown]
@@ -193,6 +195,8 @@ except NotDownloaded as error:
 else:
     seen, forest_emulator = seen.sel(forest.grid.mask.coords), fitted(chapter.plus(), forest)
     result = v3n.calibrate(forest_emulator, seen, **effort)
+    if not result["posterior"].converged:
+        page.say("These chains stopped short of convergence: read them as a sketch.", "finding")
     page.figure(
         exhibits.posteriors({"": result}, forest_emulator.fitted.space),
         "The posterior of FAMOUS's land-surface parameters.",

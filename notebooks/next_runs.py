@@ -24,6 +24,7 @@ from sklearn.linear_model import LogisticRegressionCV
 
 import v3n
 from v3n import plots
+from v3n.analysis.latent import expectation_propagation, probability
 from v3n.books import exhibits, page
 from v3n.emulators.gaussian.kernels import radial
 from v3n.study import latent
@@ -141,9 +142,9 @@ page.figure(
 # %% [markdown]
 # ## Is the Laplace approximation good enough?
 #
-# The latent function's posterior is not normal. `classify` replaces it by a normal at its mode.
-# Expectation propagation matches its moments instead, and a long MCMC run gives the truth. We
-# compare them on a small case, with one fixed kernel.
+# The latent function's posterior is not normal. The Laplace approximation is the normal at its
+# mode. Expectation propagation, which `classify` uses, matches its moments instead, and a long MCMC
+# run gives the truth. We compare them on a small case, with one fixed kernel.
 
 # %%
 small = ice.take(np.random.default_rng(seed).permutation(len(ice))[:30])
@@ -156,15 +157,11 @@ K, k = (25 * radial("matern52", points * rates, theta * rates)[0] for points in 
 weights = np.linalg.solve(K, k.T).T
 unexplained = 25 - np.sum(weights * k, axis=1)
 chain = latent.elliptical_slice(K, y, chapter.repeats(30_000), np.random.default_rng(seed))[::20]
-curves = {"MCMC": np.mean([latent.probability(weights @ f, unexplained) for f in chain], axis=0)}
-for name, method in {
-    "Expectation propagation": latent.expectation_propagation,
-    "Laplace": latent.laplace,
-}.items():
-    mean, covariance = method(K, y)
-    curves[name] = latent.probability(
-        weights @ mean, unexplained + np.sum(weights @ covariance * weights, axis=1)
-    )
+curves = {"MCMC": np.mean([probability(weights @ f, unexplained) for f in chain], axis=0)}
+methods = {"Expectation propagation": expectation_propagation, "Laplace": latent.laplace}
+for name, method in methods.items():
+    alpha, S = method(K, y)
+    curves[name] = probability(k @ alpha, 25 - np.sum(k @ S * k, axis=1))
 curves = pd.DataFrame(curves, space.from_unit(line)[:, 0])
 ax = curves.plot(
     logx=True,
@@ -201,5 +198,5 @@ page.say(
 )
 
 # %% [markdown]
-# Where the two outcomes separate cleanly, the Laplace approximation pulls probabilities towards one
-# half. Read those of `classify` as cautious.
+# Where a plane separates the outcomes, as it can between two levels of a coarse design, logistic
+# regression is hard to beat. The Gaussian process is for boundaries whose shape is not known.

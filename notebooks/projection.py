@@ -99,7 +99,8 @@ after = v3n.propagate(emulator, posterior, total=sea_level, draws=draws, seed=se
 # %%
 table = summary(posterior).rename(columns=exhibits.HEADINGS)
 table.insert(0, "Truth", run.parameters.iloc[0])
-page.table(table, "The posterior, given the survey.")
+settled = "converged" if posterior["posterior"].converged else "stopped short of convergence"
+page.table(table, f"The posterior, given the survey. The chains {settled}.")
 totals, true = pd.DataFrame({"Before": before["total"], "After": after["total"]}), sea_level(field)
 ax = totals.plot.hist(
     bins=60,

@@ -65,7 +65,7 @@ def field(
     Further dimensions are averaged over. `style` goes to matplotlib.
     """
     ax = ax or plt.subplots()[1]
-    values, averaged = flattened(values)
+    values, averaged = flattened(values.astype(float))
     label = caption(values) + (plain(f", mean over {', '.join(averaged)}") if averaged else "")
     if is_series(values):
         x = _coordinate(values, values.dims[0])

@@ -93,12 +93,14 @@ def test_the_discrepancy_keeps_a_smooth_bias_out_of_the_parameters():
 
     emulator, rng = v3n.PPGP().fit(series(design(20), simulator)), np.random.default_rng(0)
     covered = {True: [], False: []}
-    for seed in range(10):
+    for seed in range(30):
         truth = rng.uniform(0.25, 0.75, 2)
         bias = rng.multivariate_normal(0 * S, 0.1**2 * np.exp(-(((S - S[:, None]) / 0.35) ** 2)))
         observed = simulator(*truth) + bias + rng.normal(0, 0.01, 30)
         for discrepancy, hits in covered.items():
-            result = v3n.calibrate(emulator, observed, discrepancy=discrepancy, ess=100, seed=seed)
+            result = v3n.calibrate(
+                emulator, observed, discrepancy=discrepancy, ess=100, max_steps=100, seed=seed
+            )
             low, high = draws(result).quantile([0.05, 0.95]).to_numpy()
             hits += list((low < truth) & (truth < high))
     assert np.mean(covered[True]) >= 0.8 and np.mean(covered[False]) < 0.6

@@ -7,6 +7,8 @@ from scipy.special import expit
 
 import v3n
 from tests.toys import design, wave, waves
+from v3n.analysis.latent import expectation_propagation
+from v3n.study import latent
 
 pytestmark = pytest.mark.filterwarnings("ignore::v3n.V3NWarning")
 
@@ -107,17 +109,12 @@ def test_a_classifier_learns_where_runs_fail():
 
 
 def test_expectation_propagation_and_mcmc_match_quadrature_on_one_point():
-    from v3n.study import latent
-
     K, y, grid = np.array([[9.0]]), np.array([1]), np.linspace(-20, 20, 4001)
     weights = stats.norm(0, 3).pdf(grid) * expit(grid)
     mean = np.average(grid, weights=weights)
     variance = np.average((grid - mean) ** 2, weights=weights)
-    np.testing.assert_allclose(
-        np.ravel([part.item() for part in latent.expectation_propagation(K, y)]),
-        [mean, variance],
-        rtol=1e-2,
-    )
+    alpha, S = expectation_propagation(K, y)
+    np.testing.assert_allclose([9 * alpha[0], 9 - 81 * S[0, 0]], [mean, variance], rtol=1e-2)
     chain = latent.elliptical_slice(K, y, 20_000, np.random.default_rng(0))
     np.testing.assert_allclose([chain.mean(), chain.var()], [mean, variance], rtol=0.06)
-    assert latent.laplace(K, y)[0].item() == pytest.approx(grid[weights.argmax()], abs=0.01)
+    assert 9 * latent.laplace(K, y)[0].item() == pytest.approx(grid[weights.argmax()], abs=0.01)

@@ -210,8 +210,9 @@ def test_memory_stays_flat(method):
         return held, most
 
     emulator, many = fitted(method), 0.1 + 0.8 * design(100_000)
+    # Less the result itself, 640 bytes a point, and the points and their labels.
     small, large = (
-        peak(lambda n=n: emulator.predict(many[:n]))[1] - 640 * n for n in (25_000, 100_000)
+        peak(lambda n=n: emulator.predict(many[:n]))[1] - 704 * n for n in (25_000, 100_000)
     )
     assert large < 1.5 * small
 

@@ -80,3 +80,12 @@ def test_a_linear_trend_extrapolates_a_plane():
 def test_bad_options_are_named():
     with pytest.raises(v3n.V3NError, match="kernel cannot be 'rbf'. Choose from auto, matern52"):
         v3n.GP(kernel="rbf").fit(waves())
+
+
+def test_no_nugget_means_interpolation_even_where_the_runs_look_like_noise():
+    theta = np.linspace(0, 20, 20)
+    y = 0.3 * theta + np.sin(theta) + 0.4 * np.sin(2.3 * theta)
+    emulator = v3n.GP(kernel="matern52", nugget=False, warp=False).fit(
+        v3n.Ensemble({"a": theta}, y)
+    )
+    assert rmse(emulator.predict({"a": theta})["mean"][:, 0], y) < 1e-3

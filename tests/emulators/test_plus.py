@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.stats import t as student
@@ -107,3 +109,12 @@ def test_ranks_come_back_to_the_values():
     Y[:, 0] = 4
     ranks = Ranks(Y)
     np.testing.assert_allclose(ranks.back(ranks.values, np.zeros_like(Y))[0], Y, atol=0.02)
+
+
+def test_it_stays_sure_between_the_levels_of_a_factorial():
+    data = Path(__file__).parents[2] / "data"
+    train = v3n.random_split(v3n.open_ensemble(data / "ocean.nc"), 50)[0]
+    between = v3n.open_ensemble(data / "ocean_truths.nc")
+    emulators = v3n.V3NPlus().fit(train), v3n.PPGP(nugget=True).fit(train)
+    ours, theirs = (v3n.score(e.predict(between.parameters), between) for e in emulators)
+    assert ours["interval_score"] < 1.5 * theirs["interval_score"] and ours["coverage"] > 0.85

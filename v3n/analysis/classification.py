@@ -7,26 +7,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.gaussian_process import GaussianProcessClassifier
-from sklearn.gaussian_process.kernels import ConstantKernel, Matern
+from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern
 
+from v3n.analysis import latent
+from v3n.arrays import Array, chunks
 from v3n.ensembles.ensemble import Ensemble
 from v3n.ensembles.parameters import ParameterSpace, Points, as_table, parameter_columns
 from v3n.errors import V3NError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Classifier:
     space: ParameterSpace
-    process: GaussianProcessClassifier
+    kernel: Kernel
+    theta: Array
+    alpha: Array
+    shrinkage: Array
 
     def probability(self, points: Points) -> pd.Series:
-        table = as_table(points)
+        table, parts = as_table(points), []
         theta = self.space.to_unit(self.space.values(table))
-        return pd.Series(self.process.predict_proba(theta)[:, 1], table.index, name="probability")
+        for rows in chunks(len(theta), len(self.theta) + len(latent.NODES)):
+            k = self.kernel(theta[rows], self.theta)
+            variance = self.kernel.diag(theta[rows]) - np.sum(k @ self.shrinkage * k, axis=1)
+            parts.append(latent.probability(k @ self.alpha, variance))
+        return pd.Series(np.concatenate(parts), table.index, name="probability")
 
 
 def classify(runs: Ensemble | Points, outcomes: Any = None) -> Classifier:
-    """Fit a latent Gaussian process with a logistic link, by the Laplace approximation.
+    """Fit a latent Gaussian process with a logistic link, by expectation propagation.
 
     `outcomes` is true or false for each run. Without it, the outcome is that a run failed.
     """
@@ -47,8 +56,8 @@ def classify(runs: Ensemble | Points, outcomes: Any = None) -> Classifier:
         raise V3NError(f"Give True or False for each of the {len(table)} runs, with some of each.")
     space = ParameterSpace.of(table)
     kernel = ConstantKernel(10, (0.1, 1e3)) * Matern(np.ones(len(space.names)), (0.05, 100), nu=2.5)
+    theta, y = space.to_unit(space.values(table)), np.where(outcomes, 1, -1)
     with warnings.catch_warnings(action="ignore"):  # An inert parameter's scale ends on its bound.
-        process = GaussianProcessClassifier(kernel).fit(
-            space.to_unit(space.values(table)), outcomes.astype(bool)
-        )
-    return Classifier(space, process)
+        kernel = GaussianProcessClassifier(kernel).fit(theta, y).kernel_
+    # Its Laplace approximation is far too unsure where the outcomes separate cleanly.
+    return Classifier(space, kernel, theta, *latent.expectation_propagation(kernel(theta), y))

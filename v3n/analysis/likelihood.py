@@ -28,13 +28,13 @@ def discrepancy_basis(embedding: Array) -> tuple[Array, Array]:
     for _ in range(max(most, 1)):  # Each knot is the cell farthest from those before.
         knots.append(distance.argmax())
         distance = np.minimum(distance, np.linalg.norm(places - places[knots[-1]], axis=1))
-    kernels = np.exp(
-        -0.5 * cdist(places, places[knots], "sqeuclidean") / (2 * distance.max() + 1e-9) ** 2
-    )
+    # A wide kernel's leading patterns are broad trends, which biases mostly are.
+    width = max(2 * distance.max(), 0.25)
+    kernels = np.exp(-0.5 * cdist(places, places[knots], "sqeuclidean") / width**2)
     patterns, sizes, _ = np.linalg.svd(
         kernels / np.linalg.norm(kernels, axis=1, keepdims=True), False
     )
-    kept = sizes > 1e-6 * sizes[0]
+    kept = sizes > 1e-9 * sizes[0]
     return patterns[:, kept], (sizes[kept] / sizes[0]) ** 2
 
 

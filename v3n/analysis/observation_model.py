@@ -33,12 +33,16 @@ class _Field:
     suffix: str
 
     def settings(self, uniform: dict[str, Array]) -> dict[str, Any]:
-        """Each sd is log-normal around a third of the ensemble's spread, over several decades."""
+        """Each sd is log-normal around a third of the ensemble's spread, over several decades.
+
+        The smoothness stays between 1/4 and 1. Allowed more, it lets the parameters take over
+        the bias's finer part, and then makes the bias look smooth.
+        """
         inferred = {}
         for name in self.unknown:
             u = uniform[name + self.suffix]
             inferred[name] = (
-                2 ** (4 * u - 1)
+                2 ** (2 * u - 2)
                 if name == "discrepancy_smoothness"
                 else self.spread / 3 * np.exp(2.5 * ndtri(u))
             )

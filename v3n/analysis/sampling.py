@@ -2,6 +2,7 @@
 
 Tempering carries a population from the prior into every mode that matters. emcee then takes over,
 with proposals from a mixture fitted to the population, so that walkers jump between the modes.
+Both work on the normal scores of the uniform numbers, where the cube has no walls.
 """
 
 import warnings
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 from scipy.optimize import brentq
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp, ndtr, ndtri, softmax
 from scipy.stats import multivariate_t
 from sklearn.mixture import GaussianMixture
 
@@ -36,8 +37,8 @@ def draw(
 ) -> Array:
     """Draws as (chains, steps, dimensions): enough for `ess`, or as many as `max_steps` allows."""
     chains = max(32, 4 * dimensions)
-    points = spread_out(max(256, 8 * chains), dimensions, rng)
-    values, power = log_likelihood(points), 0.0
+    uniform = spread_out(max(256, 8 * chains), dimensions, rng).clip(1e-9, 1 - 1e-9)
+    points, values, power = ndtri(uniform), log_likelihood(uniform), 0.0
     for _ in track(range(200), "Finding the posterior"):
         step = _next_step(values, 1 - power)
         proposal = _Mixture(points[kept := _resampled(step * values, rng)], rng)
@@ -49,16 +50,17 @@ def draw(
     seen, chosen = [points], rng.permutation(len(points))[:chains]
     points, values, blocks = points[chosen], values[chosen], []
     for block in track(range(max(1, max_steps // BLOCK)), "Sampling"):
-        if block < 3:  # The proposal stops adapting before any draw that is kept for long.
-            proposal = _Mixture(np.vstack(seen), rng)
+        if block & (block - 1) == 0:  # The proposal adapts ever more rarely: blocks 0, 1, 2, 4, ...
+            pool = np.vstack(seen[len(seen) // 4 :])
+            proposal = _Mixture(pool[:: 1 + len(pool) // 3000], rng)
         walked, trail = _walk(log_likelihood, 1.0, points, values, proposal, BLOCK, rng)
         points, values = walked[-1], trail[-1]
         seen.append(walked[BLOCK // 2 :: 2].reshape(-1, dimensions))
         blocks.append(walked)
         draws = np.concatenate(blocks[max(1, len(blocks) // 4) :] or blocks).swapaxes(0, 1)
-        if block >= 2 and has_converged(diagnose(draws), ess):
+        if block >= 2 and has_converged(diagnose(ndtr(draws)), ess):
             break
-    return draws
+    return ndtr(draws)
 
 
 def diagnose(draws: Array) -> pd.DataFrame:
@@ -147,15 +149,19 @@ def _walk(
     """The walkers' positions and log likelihoods after each step."""
 
     def log_density(batch: Array) -> Array:
-        inside, result = ((batch > 0) & (batch < 1)).all(axis=1), np.full(len(batch), -np.inf)
-        if inside.any():
-            result[inside] = power * log_likelihood(batch[inside])
-        return result
+        return power * log_likelihood(ndtr(batch.clip(-7, 7))) + _log_prior(batch)
 
-    moves = [(emcee.moves.MHMove(proposal), 0.75), (emcee.moves.DEMove(sigma=0.4), 0.25)]
+    moves = [(emcee.moves.MHMove(proposal), 0.65), (emcee.moves.DEMove(sigma=0.4), 0.35)]
     sampler = emcee.EnsembleSampler(*points.shape, log_density, moves=moves, vectorize=True)
     state = emcee.State(
-        points, power * values, random_state=np.random.RandomState(rng.integers(2**31)).get_state()
+        points,
+        power * values + _log_prior(points),
+        random_state=np.random.RandomState(rng.integers(2**31)).get_state(),
     )
     sampler.run_mcmc(state, steps, skip_initial_state_check=True)
-    return sampler.get_chain(), sampler.get_log_prob() / power
+    chain = sampler.get_chain()
+    return chain, (sampler.get_log_prob() - _log_prior(chain)) / power
+
+
+def _log_prior(points: Array) -> Array:
+    return -0.5 * np.sum(points**2, axis=-1)

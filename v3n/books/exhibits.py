@@ -26,8 +26,8 @@ HEADINGS = {
     "seconds": "Seconds",
     "median": "Median",
     "r_hat": "R-hat",
-    "ess": "Effective size",
-    "mcse": "Monte Carlo error",
+    "ess": "ESS",
+    "mcse": "MCSE",
 }
 THERMAL, ICE, DIVERGING, SPREAD = (
     cmocean.cm.thermal,
@@ -187,6 +187,7 @@ def main_effects(result: xr.Dataset, units: str, most: int = 4) -> Figure:
         ax.set(
             xlabel=plots.plain(name), xscale="log" if 0 < 20 * values[0] < values[-1] else "linear"
         )
+        ax.tick_params(which="minor", labelbottom=False)
     axes[0, 0].set_ylabel(plots.plain(f"mean over the field ({units})"))
     return figure
 

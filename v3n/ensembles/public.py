@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -55,5 +56,6 @@ def _forest_map(source: dict[str, Any], values: Any, *leading: str) -> xr.DataAr
         "lat": ("lat", source["lats"], {"units": "degrees_north"}),
         "lon": ("lon", source["longs"], {"units": "degrees_east"}),
     }
+    values = np.where(np.isnan(values), np.nan, values)  # R's NA is a NaN that raises warnings.
     dims = (*leading, "lat", "lon")
     return xr.DataArray(values, coordinates, dims, "broadleaf_fraction", {"units": "1"})

@@ -1,45 +1,21 @@
-"""Three ways to the posterior of a latent f ~ N(0, K), given labels y = ±1 with a logistic link.
-
-They serve one comparison in the book. `v3n.classify` uses scikit-learn's Laplace approximation.
-"""
+"""Two rivals of `analysis.latent.expectation_propagation`, for one comparison in the book."""
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit, log_expit
 
+from v3n.analysis.latent import shrinkage
 from v3n.arrays import Array
-
-NODES, WEIGHTS = hermegauss(60)
-
-
-def _covariance(K: Array, precisions: Array) -> Array:
-    return np.linalg.solve(np.eye(len(K)) + K * precisions, K)
 
 
 def laplace(K: Array, y: Array) -> tuple[Array, Array]:
-    """The mode, by Newton's method, and the covariance that the curvature there implies."""
+    """(α, S) of the normal at the mode, which Newton's method finds."""
     f = np.zeros(len(y))
     for _ in range(50):
         curvature = expit(f) * expit(-f)
-        covariance = _covariance(K, curvature)
-        f = covariance @ (curvature * f + y * expit(-y * f))
-    return f, covariance
-
-
-def expectation_propagation(K: Array, y: Array) -> tuple[Array, Array]:
-    """The Gaussian whose margins match each label's tilted moments, by damped parallel updates."""
-    precisions, shifts = np.zeros((2, len(y)))
-    for _ in range(100):
-        covariance = _covariance(K, precisions)
-        mean, variance = covariance @ shifts, covariance.diagonal()
-        cavity_precision, cavity_shift = 1 / variance - precisions, mean / variance - shifts
-        f = cavity_shift / cavity_precision + NODES[:, None] / np.sqrt(cavity_precision)
-        tilt = WEIGHTS[:, None] * expit(y * f)
-        tilted_mean = np.average(f, axis=0, weights=tilt)
-        tilted_variance = np.average((f - tilted_mean) ** 2, axis=0, weights=tilt)
-        precisions += 0.3 * (1 / tilted_variance - 1 / variance)
-        shifts += 0.3 * (tilted_mean / tilted_variance - mean / variance)
-    return mean, covariance
+        S, shifts = shrinkage(K, curvature), curvature * f + y * expit(-y * f)
+        alpha = shifts - S @ (K @ shifts)
+        f = K @ alpha
+    return alpha, S
 
 
 def elliptical_slice(K: Array, y: Array, steps: int, rng: np.random.Generator) -> Array:
@@ -53,8 +29,3 @@ def elliptical_slice(K: Array, y: Array, steps: int, rng: np.random.Generator) -
             angle = rng.uniform(low, high)
         chain.append(f := proposal)
     return np.array(chain[-steps:])
-
-
-def probability(mean: Array, variance: Array) -> Array:
-    """The chance of y = 1 where f is normal."""
-    return np.average(expit(mean + np.sqrt(variance) * NODES[:, None]), axis=0, weights=WEIGHTS)

@@ -84,7 +84,7 @@ class Covariance:
         self.rate, self.rough_rate = np.exp(terms.rate), np.exp(terms.rough_rate)
         self.mixing = np.hstack([np.diag(self.rate), terms.projection.reshape(v, -1)])
         self.rough_share = np.exp(terms.rough_share).sum()
-        self.nugget = np.exp(terms.nugget[0]) if form.nugget is True else form.nugget + 1e-12
+        self.nugget = np.exp(terms.nugget[0]) if form.nugget is True else float(form.nugget)
         self.variance = 1 + self.rough_share + self.nugget
 
     def axes(self, theta: Array, steps: Array) -> Axes:

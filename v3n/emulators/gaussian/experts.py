@@ -42,8 +42,12 @@ class Search:
         self.mean, self.sd = prior(form, theta.shape[1])
         ends = np.cumsum([len(term) for term in self.mean])
         self.slices = [slice(end - len(t), end) for end, t in zip(ends, self.mean, strict=True)]
-        self.low = self._joined(-9.0, rate=-16.0, projection=-30.0, nugget=-28.0, amplitude=-4.0)
-        self.high = self._joined(6.0, projection=30.0, amplitude=4.0)
+        # Left free, the rough kernel can turn into a separate effect for each level of a factorial
+        # design. That fits the runs, and knows nothing between the levels.
+        self.low = self._joined(
+            -9.0, rough_rate=-0.5, rate=-16.0, projection=-30.0, nugget=-28.0, amplitude=-4.0
+        )
+        self.high = self._joined(6.0, rough_rate=2.0, projection=30.0, amplitude=4.0)
 
     def pooled(self, scores: Array, votes: Array, screened: Terms) -> Array:
         """The mode for columns that share a covariance, starting from what `screen` found.
@@ -65,6 +69,8 @@ class Search:
             nugget=screened.nugget[: len(mean.nugget)],
         )
         x, centre, sd = map(np.concatenate, (start, mean, self.sd))
+        if self.form.nugget is not True:  # Short ranges factorise without one.
+            x[self.slices[0]] = mean.rate + 2
         return self._mode(scores, votes, x, centre, sd, 100)[1]
 
     @classmethod

@@ -193,11 +193,18 @@ class _Predictor(Predictor):
         )
 
     def moments(self, theta: Array) -> tuple[Array, Array]:
-        kriged = self.stack.at(theta)
-        means, sds = zip(
-            *(_moments(self.state, *parts(*kriged)) for parts in self.blocks), strict=True
-        )
-        return np.hstack(means), np.hstack(sds)
+        kriged, neighbours = self.stack.at(theta)
+        # The blend vouches only for points about as hard as left-out runs were. At much harder
+        # ones, as between the levels of a factorial design, the members' variance is the floor.
+        novelty = (1 - 4 / (neighbours[1].sum(axis=1, keepdims=True) ** 2 + 1e-300)).clip(0)
+        weights, results = self.state["weights"], []
+        for parts in self.blocks:
+            means, variances = parts(kriged, neighbours)
+            mean, sd = _moments(self.state, means, variances)
+            floor = novelty * np.tensordot(weights, variances[: len(weights)], 1)
+            results.append((mean, np.maximum(sd, np.sqrt(floor))))
+        mean, sd = np.concatenate(results, axis=2)
+        return mean, sd
 
     def mean(self, theta: Array) -> Array:
         kriged, weights = self.stack.at(theta)[0], self.state["weights"]
