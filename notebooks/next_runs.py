@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Next runs, and yes-or-no questions
 #
-# With the budget for twenty more runs, where should they go? And how likely is West Antarctica to
+# With the budget for a few more runs, where should they go? And how likely is West Antarctica to
 # collapse at a given setting? Both questions are put to the stand-in ice sheet.
 
 # %% tags=["parameters"]
@@ -185,9 +185,10 @@ page.say(
     "that with random runs.",
     "finding",
 )
+wins = (brier["Gaussian process"] < brier["Logistic regression"]).sum()
 page.say(
-    f"The Gaussian process's Brier score is {exhibits.times(*brier.mean().iloc[:2])} logistic "
-    "regression's.",
+    f"The Gaussian process has a lower Brier score than logistic regression in {wins} of "
+    f"{len(brier)} splits. The means are {' and '.join(map(page.number, brier.mean().iloc[:2]))}.",
     "finding",
 )
 off = curves.sub(curves["MCMC"], axis=0).abs().max()

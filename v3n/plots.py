@@ -52,6 +52,11 @@ def flattened(values: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
     return (values.mean(others, keep_attrs=True) if others else values), others
 
 
+def field_caption(values: xr.DataArray) -> str:
+    averaged = flattened(values)[1]
+    return caption(values) + (plain(f", mean over {', '.join(averaged)}") if averaged else "")
+
+
 def is_series(values: xr.DataArray) -> bool:
     values = flattened(values)[0]
     return values.ndim == 1 and len(_along(values, values.dims[0])) < 2
@@ -65,8 +70,7 @@ def field(
     Further dimensions are averaged over. `style` goes to matplotlib.
     """
     ax = ax or plt.subplots()[1]
-    values, averaged = flattened(values.astype(float))
-    label = caption(values) + (plain(f", mean over {', '.join(averaged)}") if averaged else "")
+    label, values = field_caption(values), flattened(values.astype(float))[0]
     if is_series(values):
         x = _coordinate(values, values.dims[0])
         style = {key: v for key, v in style.items() if key not in {"cmap", "vmin", "vmax"}}

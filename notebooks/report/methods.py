@@ -23,6 +23,7 @@ seed = 0
 
 # %%
 import matplotlib.pyplot as plt
+import pandas as pd
 
 from v3n import plots
 from v3n.books import exhibits, page
@@ -79,7 +80,8 @@ page.figure(
 # %%
 worst = validation.worst_runs()[["rmspe", "coverage"]].rename(columns=exhibits.HEADINGS)
 page.table(
-    worst.join(ensemble.parameters, rsuffix=" (parameter)"), f"The runs that {best} predicts worst."
+    pd.concat([worst, ensemble.parameters], axis=1, join="inner"),
+    f"The runs that {best} predicts worst.",
 )
 for run in worst.index[:3]:
     truth, prediction = (

@@ -70,6 +70,7 @@ def test_a_report_with_observations_keeps_markup_as_text(command, tmp_path):
     for name in "index", "runs", "methods", "parameters":
         page = (tmp_path / "html" / f"{name}.html").read_text(encoding="utf-8")
         assert "<script>alert" not in page and "&lt;script&gt;alert" in page
+        assert "output stderr" not in page
     assert "The posterior, allowing for" in page
 
 

@@ -44,10 +44,10 @@ def calibrate(
         draws = sampling.draw(model.log_likelihood, len(model.names), ess, max_steps, rng)
     chains, v = draws.reshape(-1, len(model.names)), len(model.prior.space.names)
     uniform = widened(model, chains, rng)
-    unwidened, values = (model.values(points).reshape(draws.shape) for points in (chains, uniform))
+    values = model.values(uniform).reshape(draws.shape)
     names = [legal_name(name) for name in model.names]
     # Fresh noise would hide a stuck chain, so only the mean's error is taken after widening.
-    diagnostics = sampling.diagnose(unwidened).assign(mcse=sampling.diagnose(values)["mcse"])
+    diagnostics = sampling.diagnose(draws).assign(mcse=sampling.diagnose(values)["mcse"])
     diagnostics = diagnostics.set_axis(names).rename_axis("quantity")
     converged = sampling.has_converged(diagnostics, ess)
     if not converged:

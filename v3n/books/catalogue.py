@@ -22,4 +22,9 @@ def report() -> Book:
     names = [entry["file"] for entry in contents["chapters"]]
     pages = {"_toc.yml": folder / "_toc.yml", "_static": ROOT / "book" / "_static"}
     pages["references.bib"] = ROOT / "book" / "references.bib"
-    return Book([folder / f"{name}.py" for name in [*names, "index"]], pages, "Emulator report")
+    return Book(
+        [folder / f"{name}.py" for name in [*names, "index"]],
+        pages,
+        "Emulator report",
+        "remove-input",
+    )

@@ -80,7 +80,7 @@ def shared_maps(
         axes[0].figure.colorbar(
             axes[0].collections[0],
             ax=list(axes),
-            label=label or plots.caption(flat[0]),
+            label=label or plots.field_caption(next(iter(fields.values()))),
             shrink=0.85,
         )
     return axes[0].figure
@@ -187,7 +187,8 @@ def main_effects(result: xr.Dataset, units: str, most: int = 4) -> Figure:
         ax.set(
             xlabel=plots.plain(name), xscale="log" if 0 < 20 * values[0] < values[-1] else "linear"
         )
-        ax.tick_params(which="minor", labelbottom=False)
+        ax.set_xticks(values[1::3], [f"{value:.3g}" for value in values[1::3]])
+        ax.minorticks_off()
     axes[0, 0].set_ylabel(plots.plain(f"mean over the field ({units})"))
     return figure
 

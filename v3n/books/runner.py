@@ -36,6 +36,7 @@ class Book:
     notebooks: Sequence[Path]
     pages: Mapping[str, Path]
     title: str | None = None
+    code_tag: str = "hide-input"  # Folded; "remove-input" leaves the code off the pages.
 
 
 def build(
@@ -78,6 +79,7 @@ def build(
             _announce(f"[{chosen.index(name) + 1}/{len(chosen)}] {name}")
             start = time.perf_counter()
             _execute(name, stage, out, {k: v for k, v in parameters.items() if k in declared[name]})
+            _fold_code(stage / f"{name}.ipynb", book.code_tag)
             _announce(f"      done in {time.perf_counter() - start:.0f} s")
         _announce("Building the pages")
         built = _render(stage, book.title)
@@ -106,11 +108,8 @@ def _workspace(out: Path) -> Iterator[Path]:
 
 
 def _convert(source: Path, stage: Path) -> set[str]:
-    """Write a notebook as .ipynb with its code folded, and return its parameters' names."""
+    """Write a notebook as .ipynb, and return its parameters' names."""
     notebook = jupytext.read(source)
-    for cell in notebook.cells:
-        if cell.cell_type == "code" and "show" not in cell.metadata.setdefault("tags", []):
-            cell.metadata["tags"].append("hide-input")
     nbformat.write(notebook, stage / f"{source.stem}.ipynb")
     return set(papermill.inspect_notebook(stage / f"{source.stem}.ipynb"))
 
@@ -167,10 +166,13 @@ def _execute(name: str, stage: Path, out: Path, parameters: dict[str, Any]) -> N
         ) from error
     except DeadKernelError as error:
         raise V3NError(f"The notebook {name} was killed, perhaps for lack of memory.") from error
+
+
+def _fold_code(path: Path, tag: str) -> None:
     notebook = nbformat.read(path, 4)
     for cell in notebook.cells:
-        if "injected-parameters" in cell.metadata.get("tags", []):
-            cell.metadata["tags"].append("hide-input")
+        if cell.cell_type == "code" and "show" not in cell.metadata.setdefault("tags", []):
+            cell.metadata["tags"].append(tag)
     nbformat.write(notebook, path)
 
 

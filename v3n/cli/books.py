@@ -36,7 +36,8 @@ def report(
 
     methods = list(method or validation.ALL)
     validation.named_emulators(methods)
-    print(ensemble := open_ensemble(files, design=design, var=var, groups=groups))
+    ensemble = open_ensemble(files, design=design, var=var, groups=groups)
+    print(repr(ensemble).splitlines()[0])
     if observed:  # Find a wrong grid now, not after the cross-validation.
         ensemble.grid.observed(read_field(observed, str(ensemble.grid.mask.name)))
     parameters: dict[str, Any] = {

@@ -88,15 +88,16 @@ def validate(
       v3n validate ensemble.nc
       v3n validate runs/ --design design.csv --groups batch --method gp --method ppgp
     """
+    import pandas as pd
+
     from v3n import validation
     from v3n.ensembles.reading import open_ensemble
 
     ensemble = open_ensemble(files, design=design, var=var, groups=groups)
-    print(ensemble)
+    print(repr(ensemble).splitlines()[0])
     result = validation.validate(ensemble, method or validation.ALL, folds=folds, seed=seed)
-    worst = result.worst_runs()[["rmspe", "coverage"]].join(
-        ensemble.parameters, rsuffix=" (parameter)"
-    )
+    worst = result.worst_runs()[["rmspe", "coverage"]]
+    worst = pd.concat([worst, ensemble.parameters], axis=1, join="inner")
     print(f"\nScores over {result.folds.nunique()} folds, with 95% intervals:\n{result}")
     print(
         f"\nThe runs that {result.best} predicts "
