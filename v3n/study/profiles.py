@@ -24,6 +24,6 @@ PROFILES = {
         "full-size data, with networks stopped well short of convergence", 1, 3000, 4000, 1024
     ),
     "full": Profile(
-        "full-size data, several seeds and long training", 3, 25_000, 10_000, 8192, repeats=3
+        "full-size data, several seeds and long training", 3, 18_000, 6000, 8192, repeats=3
     ),
 }
