@@ -47,7 +47,7 @@ def test_predicts_new_runs_and_keeps_labels(method):
 
 def test_points_are_matched_by_name(method):
     expected = fitted(method).predict(POINTS)
-    shuffled = POINTS[["b", "a"]].assign(notes="try me")
+    shuffled = POINTS[["b", "a"]].assign(notes="try me").rename(columns={"b": "B"})
     for points in shuffled, POINTS.to_dict("list"), POINTS.rename_axis("run").to_xarray():
         xr.testing.assert_equal(fitted(method).predict(points), expected)
     one = fitted(method).predict(dict(POINTS.iloc[3]))

@@ -118,3 +118,8 @@ def test_it_stays_sure_between_the_levels_of_a_factorial():
     emulators = v3n.V3NPlus().fit(train), v3n.PPGP(nugget=True).fit(train)
     ours, theirs = (v3n.score(e.predict(between.parameters), between) for e in emulators)
     assert ours["interval_score"] < 1.5 * theirs["interval_score"] and ours["coverage"] > 0.85
+
+
+def test_an_event_in_one_run_of_few_does_not_blow_up_the_intervals():
+    emulator = v3n.V3NPlus().fit(v3n.Ensemble(design(12), np.arange(12) == 4))
+    assert emulator.predict(design(20, seed=1)).sd.max() <= 1

@@ -87,3 +87,8 @@ def test_any_numbers_survive_any_dialect(tmp_path_factory, numbers, dialect):
         sep=dialect[0], decimal=dialect[1], index=False
     )
     np.testing.assert_array_equal(read(tmp_path_factory.mktemp("table"), text), numbers)
+
+
+def test_a_spreadsheet_error_in_the_first_column_is_no_comment(tmp_path):
+    table = read(tmp_path, "a,b\n#DIV/0!,1\n#N/A,2\n# 5,5\n3,3\n")
+    assert table["b"].tolist() == [1, 2, 3] and table["a"].iloc[0] == "#DIV/0!"

@@ -146,6 +146,7 @@ class ParameterSpace:
         """The varying parameters of a table, in order, as (points, parameters)."""
         # A name that NetCDF forbids comes back from a file as it was written there.
         table = table.rename(columns={legal_name(n): n for n in self.names if n not in table})
+        table = table.rename(columns=self._other_cases(table))
         if missing := [name for name in self.names if name not in table]:
             unused = [column for column in table if column not in self.names]
             close = difflib.get_close_matches(missing[0], unused, 1, 0.5)
@@ -160,6 +161,14 @@ class ParameterSpace:
                     "Predict at that value, or add runs that vary it."
                 )
         return np.column_stack([_numbers(table, name) for name in self.names])
+
+    def _other_cases(self, table: pd.DataFrame) -> dict[str, str]:
+        """The columns that are a missing parameter in other letter case, where that is clear."""
+        missing = [name for name in self.names if name not in table]
+        spare = [column for column in table if column not in (*self.names, *self.fixed)]
+        pairs = [(c, name) for c in spare for name in missing if c.casefold() == name.casefold()]
+        is_one_to_one = all(len(set(side)) == len(side) for side in zip(*pairs, strict=True))
+        return dict(pairs) if is_one_to_one else {}
 
     def to_unit(self, values: Array) -> Array:
         """Map the design's range to [0, 1], and warn of points outside it."""

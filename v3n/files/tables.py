@@ -26,6 +26,7 @@ _NUMBER = {
     for mark, group in [(".", ","), (",", ".")]
 }
 _UNIT = re.compile(r"-|[(\[].*[)\]]")
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$|###+$)")  # A spreadsheet's #DIV/0! is a value.
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "null"}
 _TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\xa0": " ", "\u202f": " ", "\u200b": None})
 
@@ -119,7 +120,7 @@ def _split_header(path: Path, rows: Rows) -> tuple[list[Any], Rows]:
     rows = {n: [c.strip() if isinstance(c, str) else c for c in row] for n, row in rows.items()}
     filled = {n: sum(cell != "" for cell in row) for n, row in rows.items()}
     rows = {n: row for n, row in rows.items() if filled[n]}
-    comments = {n for n, row in rows.items() if str(row[0]).startswith("#")}
+    comments = {n for n, row in rows.items() if _COMMENT.match(str(row[0]))}
     numeric = [n for n, row in rows.items() if n not in comments and any(map(_is_number, row))]
     if not numeric:
         raise V3NError(f"{path} has no rows of numbers. Give a header line, then a line per run.")

@@ -191,6 +191,8 @@ class _Predictor(Predictor):
         self.blocks = in_threads(
             lambda cells: self.stack.on_cells(Y[:, cells], bounds), blocks, "Preparing"
         )
+        # An event that only one run shows can blow the blend up. Hold it to each cell's range.
+        self.ceilings = [np.ptp(Y[:, cells], axis=0) for cells in blocks]
 
     def moments(self, theta: Array) -> tuple[Array, Array]:
         kriged, neighbours = self.stack.at(theta)
@@ -198,11 +200,11 @@ class _Predictor(Predictor):
         # ones, as between the levels of a factorial design, the members' variance is the floor.
         novelty = (1 - 4 / (neighbours[1].sum(axis=1, keepdims=True) ** 2 + 1e-300)).clip(0)
         weights, results = self.state["weights"], []
-        for parts in self.blocks:
+        for parts, ceiling in zip(self.blocks, self.ceilings, strict=True):
             means, variances = parts(kriged, neighbours)
             mean, sd = _moments(self.state, means, variances)
             floor = novelty * np.tensordot(weights, variances[: len(weights)], 1)
-            results.append((mean, np.maximum(sd, np.sqrt(floor))))
+            results.append((mean, np.maximum(np.minimum(sd, ceiling), np.sqrt(floor))))
         mean, sd = np.concatenate(results, axis=2)
         return mean, sd
 
