@@ -130,7 +130,7 @@ class Emulator(ABC):
         fitted = self.fitted
         reach = self.predictor.multiple(ndtri(0.5 + level / 2))
         result = self._blank(4, len(theta))
-        result[1] *= 0
+        result[1] -= result[1]  # No spread on constant cells, and still NaN on masked ones
 
         def fill(rows: slice) -> None:
             mean, sd = self.predictor.moments(theta[rows])

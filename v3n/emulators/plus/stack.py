@@ -34,7 +34,7 @@ class Stack:
         assert isinstance(self.processes[0], Bands)
         self.anchor = self.processes[0]
 
-    def at(self, points: Array) -> tuple[list[Kriged], Array | None]:
+    def at(self, points: Array) -> tuple[list[Kriged], Array]:
         """Each member's kriging, and two neighbourhoods of each point as weights on the runs.
 
         One neighbourhood is near and one wide. Each is scaled by how much harder the point is to
