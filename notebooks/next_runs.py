@@ -93,9 +93,7 @@ brier = []
 for trial in range(seed, seed + chapter.repeats(6)):
     train, test = v3n.random_split(ice, min(round(len(ice) * 0.84), len(ice) - 25), seed=trial)
     classifier = v3n.classify(train, collapsed)
-    theta, new = (
-        classifier.space.to_unit(classifier.space.values(part.parameters)) for part in (train, test)
-    )
+    theta, new = (classifier.space.theta(part.parameters) for part in (train, test))
     regression = LogisticRegressionCV(
         cv=3, scoring="neg_log_loss", max_iter=1000, l1_ratios=(0,), use_legacy_attributes=False
     )
@@ -149,7 +147,7 @@ page.figure(
 # %%
 small = ice.take(np.random.default_rng(seed).permutation(len(ice))[:30])
 space = classifier.space
-theta, line = space.to_unit(space.values(small.parameters)), np.full((60, 4), 0.5)
+theta, line = space.theta(small.parameters), np.full((60, 4), 0.5)
 line[:, 0] = np.linspace(0, 1, 60)
 y = np.where(collapsed[small.parameters.index], 1, -1)
 rates = np.array([2.5, 1, 0.7, 0.3])

@@ -143,7 +143,7 @@ def _folds(ensemble: Ensemble, folds: int, groups: Any, rng: np.random.Generator
     groups = ensemble.groups if groups is None else groups
     if groups is None:
         space = ParameterSpace.of(ensemble.parameters)
-        groups = near_twin_groups(space.to_unit(space.values(ensemble.parameters)), rng, folds)
+        groups = near_twin_groups(space.theta(ensemble.parameters), rng, folds)
     elif isinstance(groups, pd.Series) and ensemble.parameters.index.isin(groups.index).all():
         groups = groups[ensemble.parameters.index]
     labels = pd.factorize(np.asarray(groups))[0]

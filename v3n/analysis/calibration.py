@@ -53,8 +53,7 @@ def calibrate(
     if not converged:
         warn(
             f"The chains have not converged: R-hat reaches {diagnostics['r_hat'].max():.2f}, and "
-            "the "
-            f"effective size is {diagnostics['ess'].min():.0f}. Do not rely on this posterior. "
+            f"the effective size is {diagnostics['ess'].min():.0f}. Do not rely on this posterior. "
             "Raise max_steps, or give the error."
         )
     edges = [

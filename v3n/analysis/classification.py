@@ -26,7 +26,7 @@ class Classifier:
 
     def probability(self, points: Points) -> pd.Series:
         table, parts = as_table(points), []
-        theta = self.space.to_unit(self.space.values(table))
+        theta = self.space.theta(table)
         for rows in chunks(len(theta), len(self.theta) + len(latent.NODES)):
             k = self.kernel(theta[rows], self.theta)
             variance = self.kernel.diag(theta[rows]) - np.sum(k @ self.shrinkage * k, axis=1)
@@ -56,7 +56,7 @@ def classify(runs: Ensemble | Points, outcomes: Any = None) -> Classifier:
         raise V3NError(f"Give True or False for each of the {len(table)} runs, with some of each.")
     space = ParameterSpace.of(table)
     kernel = ConstantKernel(10, (0.1, 1e3)) * Matern(np.ones(len(space.names)), (0.05, 100), nu=2.5)
-    theta, y = space.to_unit(space.values(table)), np.where(outcomes, 1, -1)
+    theta, y = space.theta(table), np.where(outcomes, 1, -1)
     with warnings.catch_warnings(action="ignore"):  # An inert parameter's scale ends on its bound.
         kernel = GaussianProcessClassifier(kernel).fit(theta, y).kernel_
     # Its Laplace approximation is far too unsure where the outcomes separate cleanly.

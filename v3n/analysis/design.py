@@ -62,7 +62,7 @@ def suggest(
             f"Cannot choose {runs} of {len(table):,} candidates. Ask for fewer, of at most "
             f"{MAX_RUNS:,}."
         )
-    theta = fitted.space.to_unit(fitted.space.values(table))
+    theta = fitted.space.theta(table)
     sd = np.concatenate(
         [
             np.linalg.norm(fields.moments(emulator, theta[rows])[1], axis=1)

@@ -34,7 +34,7 @@ def history_match(
             spread_out(points, len(space.names), np.random.default_rng(seed))
         )
     table = as_table(points)
-    theta, scores = space.to_unit(space.values(table)), []
+    theta, scores = space.theta(table), []
     for rows in emulator.fitted.batches(len(theta)):
         mean, sd = (values[:, seen.cells] for values in fields.moments(emulator, theta[rows]))
         misfit = np.abs(mean - seen.values) / np.sqrt(sd**2 + error**2 + discrepancy**2 + 1e-300)

@@ -35,9 +35,7 @@ def link(emulator: Emulator, first: Ensemble, second: Ensemble) -> Linked:
         raise V3NError("The second field is masked where the first is not. Mask both alike.")
     fitted = replace(emulator).fit(first)
     space = fitted.fitted.space
-    trend = np.linalg.qr(
-        np.column_stack([np.ones(len(one)), space.to_unit(space.values(first.parameters))])
-    )[0]
+    trend = np.linalg.qr(np.column_stack([np.ones(len(one)), space.theta(first.parameters)]))[0]
     # The slope between what a linear trend in θ leaves of each field.
     left, right = (Y - trend @ (trend.T @ Y) for Y in (one, two))
     squares = np.sum(left**2, axis=0)

@@ -40,7 +40,7 @@ def propagate(
             if isinstance(posterior, xr.DataTree)
             else as_table(posterior)
         )
-        theta = fitted.space.to_unit(fitted.space.values(table))
+        theta = fitted.space.theta(table)
         theta = theta[rng.choice(len(theta), draws, replace=draws > len(theta))]
     values, totals = np.empty((draws, fitted.varying.sum()), fitted.baseline.dtype), []
     for rows in fitted.batches(draws):

@@ -94,7 +94,7 @@ class Emulator(ABC):
         space = ParameterSpace.of(ensemble.parameters)
         if space.fixed:
             warn(f"Set aside parameters that never vary: {listed(space.fixed)}.")
-        theta = space.to_unit(space.values(ensemble.parameters))
+        theta = space.theta(ensemble.parameters)
         values, varying = ensemble.values, ensemble.varying
         bounds = field_bounds.resolve(self.bounds, values, ensemble.grid.units)
         runs = _without_repeats(theta, values)

@@ -170,6 +170,10 @@ class ParameterSpace:
         is_one_to_one = all(len(set(side)) == len(side) for side in zip(*pairs, strict=True))
         return dict(pairs) if is_one_to_one else {}
 
+    def theta(self, table: pd.DataFrame) -> Array:
+        """A table's points in the unit cube."""
+        return self.to_unit(self.values(table))
+
     def to_unit(self, values: Array) -> Array:
         """Map the design's range to [0, 1], and warn of points outside it."""
         for name, column, log in zip(self.names, values.T, self.logarithmic, strict=True):

@@ -134,8 +134,9 @@ class Expert:
 
     def __init__(self, form: Form, x: Array, theta: Array) -> None:
         self.covariance = Covariance(form, split(form, theta.shape[1], x))
-        self.axes = self.covariance.axes(theta, ramps(theta))
-        R = self.covariance.within(theta, ramps(theta))[0]
+        steps = ramps(theta)
+        self.axes = self.covariance.axes(theta, steps)
+        R = self.covariance.within(theta, steps)[0]
         self.kriging = Kriging.forgiving(R, trend_basis(form.trend, theta))
 
     def weights(self, points: Array, steps: Array) -> tuple[Array, Array]:

@@ -30,12 +30,10 @@ def learn(form: Form, theta: Array, Y: Array, screened: Terms, rng: np.random.Ge
     shapes = unit_columns(basis[:, :40].T @ Y[:, cells])
     shapes = (shapes * np.where(shapes[0] < 0, -1, 1)).T
     labels = vq(shapes, kmeans(shapes, REGIONS, iter=3, thresh=1e-3, rng=rng)[0])[0]
-    modes = [
-        search.near(shared, *voters(*components(Y[:, np.unique(cells[labels == label])]), 6), 0.5)[
-            1
-        ]
-        for label in np.unique(labels)
-    ]
+    modes = []
+    for label in np.unique(labels):
+        region = Y[:, np.unique(cells[labels == label])]
+        modes.append(search.near(shared, *voters(*components(region), 6), 0.5)[1])
     return {"regions": np.array(modes)}
 
 
