@@ -1,9 +1,10 @@
 """Using the cores well on many small matrices: one BLAS thread for each task."""
 
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -16,14 +17,29 @@ Result = TypeVar("Result")
 
 MAX_THREADS = 6  # Beyond this, Python's lock is the limit and only memory grows.
 
+_lock, _limit, _holders = threading.Lock(), ExitStack(), 0
+
 
 @cache
 def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread() -> AbstractContextManager[object]:
-    return _controller().limit(limits=1, user_api="blas")
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """BLAS's limit is for the whole process, so it lasts until the last thread is done with it."""
+    global _holders
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
 
 
 def in_threads(

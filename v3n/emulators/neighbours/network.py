@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from v3n.arrays import Array
+from v3n.arrays import Array, chunks
 from v3n.emulators.tensorflow import tf
+from v3n.threads import in_threads
 
 Tensor = Any
 
@@ -121,16 +122,16 @@ def evaluate(
     weights: Sequence[Tensor], tables: Tables, queries: Array, cells: Array, *, spread: bool
 ) -> Array:
     """The mean of each row and, with `spread`, its `sensitivity`: (1 or 2, rows)."""
-    queries, cells, step = queries.astype(np.int32), cells.astype(np.int32), 4096
+    queries, cells = queries.astype(np.int32), cells.astype(np.int32)
     weights = [tf.constant(array) for array in weights]
     specs = _of_any_length((tables, queries, cells))
     compiled = _evaluate.get_concrete_function(weights, *specs, spread)
-    batches = (slice(at, at + step) for at in range(0, len(cells), step))
-    parts = [
-        compiled(weights, tables, tf.constant(queries[b]), tf.constant(cells[b]), spread)
-        for b in batches
-    ]
-    return np.concatenate(parts, axis=1)
+    
+    def run(rows: slice) -> Array:
+        indices = tf.constant(queries[rows]), tf.constant(cells[rows])
+        return compiled(weights, tables, *indices, spread).numpy()
+
+    return np.concatenate(in_threads(run, list(chunks(len(cells), 1, 4096))), axis=1)
 
 
 class Trainer:
@@ -167,14 +168,21 @@ def _steps(
     counters: Tensor,
     penalty: Tensor,
 ) -> None:
+    size = batches.shape[2]
+    # On a CPU, parts of the batch pass through the network side by side.
+    shards = 1 if tf.config.get_visible_devices("GPU") else int(np.clip(size // 1024, 2, 8))
     for i in tf.range(tf.shape(batches)[0]):
-        seed, (queries, cells) = counters + tf.stack([0, i + 1]), tf.unstack(batches[i])
+        seed, pieces = counters + tf.stack([0, i + 1]), []
         weights = [variable.read_value() for variable in variables]
-        inputs, linear = forward(weights, gather_rows(tables, queries, cells), rate, seed)
-        live = linear > tf.gather(tables.floor, cells)
-        slope = tf.where(live, 2 / batches.shape[2] * (linear - targets[i]), 0.0)
+        for shard, part in enumerate(chunks(size, 1, -(-size // shards))):
+            queries, cells = tf.unstack(batches[i][:, part])
+            rows = gather_rows(tables, queries, cells)
+            inputs, linear = forward(weights, rows, rate, tf.add(seed * [4096, 1], [shard, 0]))
+            live = linear > tf.gather(tables.floor, cells)
+            slope = tf.where(live, 2 / size * (linear - targets[i][part]), 0.0)
+            pieces.append(gradients(weights, inputs, slope))
         decay1, decay2 = tf.unstack(tf.pow([0.9, 0.999], tf.cast(seed[1], tf.float32)))
-        for index, gradient in enumerate(gradients(weights, inputs, slope)):
+        for index, gradient in enumerate(map(tf.add_n, zip(*pieces, strict=True))):
             if index < len(weights) - 2:  # Eq. 3.11 sums over the hidden layers.
                 gradient += 2 * penalty * (1 - rate * (index % 2 == 0)) * weights[index]
             tf.raw_ops.ResourceApplyAdam(

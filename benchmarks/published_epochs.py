@@ -1,0 +1,31 @@
+"""Train Model 3+Aug for all the dissertation's 300 epochs, and record its scores for the book.
+
+    python benchmarks/published_epochs.py random gap
+
+Each case takes about an hour on two cores.
+"""
+
+import sys
+import time
+import warnings
+
+import pandas as pd
+
+import v3n
+from v3n.books.sources import ROOT
+from v3n.study import records
+from v3n.study.chapter import Chapter
+from v3n.study.trials import Comparison
+
+warnings.simplefilter("ignore", v3n.V3NWarning)
+emulator, cases = v3n.V3N.published(patience=300), Chapter("epochs", "quick").ocean_cases()
+for case in sys.argv[1:]:
+    comparison, start = Comparison({"V3N": emulator}, {case: cases[case]}), time.process_time()
+    scores = comparison.by_seed.reset_index()
+    history = comparison.fitted(case)["V3N"].fitted.state["history"]
+    scores["epochs"], scores["steps"] = emulator.epochs, int(history[-1, 0])
+    scores["core_seconds"] = time.process_time() - start
+    folder = ROOT / "data" / "records" / "published_epochs"
+    records.write(scores, folder / f"{case}_scores.csv")
+    curve = pd.DataFrame(history, columns=["step", "validation_rmse"]).astype({"step": int})
+    records.write(curve, folder / f"{case}_training.csv")
