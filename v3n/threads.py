@@ -1,4 +1,8 @@
-"""Using the cores well on many small matrices: one BLAS thread for each task."""
+"""Using the cores well on many small matrices: one BLAS thread for each task.
+
+NumPy and SciPy each bring a BLAS. With more threads than that, their idle pools spin against each
+other, and a fit can take twice as long.
+"""
 
 import os
 import threading
@@ -15,7 +19,7 @@ from v3n.progress import track
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-MAX_THREADS = 6  # Beyond this, Python's lock is the limit and only memory grows.
+THREADS = min(os.cpu_count() or 1, 6)  # With more, Python's lock is the limit.
 
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
@@ -49,7 +53,7 @@ def in_threads(
     with one_thread():
         if len(tasks) == 1:
             return [function(tasks[0])]
-        pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
+        pool = ThreadPoolExecutor(THREADS)
         try:
             futures = [pool.submit(function, task) for task in tasks]
             return [future.result() for future in (track(futures, title) if title else futures)]

@@ -5,13 +5,14 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from v3n.arrays import Array
+from v3n import cluster
+from v3n.arrays import Array, chunks
 from v3n.emulators.base import MIN_RUNS, Emulator
 from v3n.emulators.predictor import Predictor, State, Training, unit_columns
 from v3n.emulators.registry import METHODS
@@ -80,11 +81,13 @@ def validate(
     folds: int = 5,
     groups: Any = None,
     seed: int = 0,
+    client: cluster.Client | None = None,
 ) -> Validation:
     """Cross-validate methods, given by name or as {label: emulator}, beside a plain baseline.
 
     `groups` has a label for each run; runs with one label are held out together. By default
-    they are the ensemble's own groups or, if it has none, the near twins in its design.
+    they are the ensemble's own groups or, if it has none, the near twins in its design. With a
+    Dask `client`, the fits run on its cluster.
     """
     methods = [methods] if isinstance(methods, str) else methods
     emulators = methods if isinstance(methods, Mapping) else named_emulators(methods, seed)
@@ -92,38 +95,55 @@ def validate(
         raise V3NError("The output is the same in every run, so there is nothing to validate.")
     fold_of = _folds(ensemble, folds, groups, np.random.default_rng(seed))
     emulators = {**emulators, BASELINE: _MeanOfRuns()}
-    sums = {name: np.zeros((2, len(ensemble.varying))) for name in emulators}
-    seconds, runs = pd.Series(0.0, list(emulators)), []
-    worst: dict[str, list[tuple[float, xr.Dataset]]] = {name: [] for name in emulators}
-    for name, fold in track([(n, f) for n in emulators for f in np.unique(fold_of)], "Validating"):
-        test, start = ensemble.take(np.flatnonzero(fold_of == fold)), time.perf_counter()
-        prediction = _held_out(emulators[name], ensemble, fold_of == fold)
-        seconds[name] += (time.perf_counter() - start) / len(set(fold_of))
-        runs.append(
-            pd.concat(
-                {name: run_scores(prediction, test, varying=ensemble.varying)}, names=["method"]
-            )
-        )
-        errors = runs[-1]["rmspe"].to_numpy()
-        worst[name] += [
-            (errors[run], prediction.isel(run=[run])) for run in np.argsort(-errors)[:3]
-        ]
-        worst[name] = sorted(worst[name], key=lambda pair: -pair[0])[:3]
-        mean, lower, upper = (test.grid.cells(prediction[k], k) for k in ("mean", "lower", "upper"))
-        covered = (lower <= test.values) & (test.values <= upper)
-        sums[name] += np.sum([(mean - test.values.astype(float)) ** 2, covered], axis=1)
-    squares, coverage = np.swapaxes(list(sums.values()), 0, 1) / len(ensemble)
+    masks = [fold_of == fold for fold in np.unique(fold_of)]
+    tasks = [(emulator, ensemble, held) for emulator in emulators.values() for held in masks]
+    if client is None:
+        trials = [_trial(*task) for task in track(tasks, "Validating")]
+    else:
+        done = dict(cluster.results(client, _trial, tasks, "Validating"))
+        trials = [done[number] for number in range(len(tasks))]
+    by_method = {
+        name: trials[part]
+        for name, part in zip(emulators, chunks(len(tasks), 1, len(masks)), strict=True)
+    }
+    sums = [np.sum([trial.sums for trial in own], axis=0) for own in by_method.values()]
+    squares, coverage = np.swapaxes(sums, 0, 1) / len(ensemble)
     coverage[:, ~ensemble.varying] = np.nan
     maps = {"rmspe": ensemble.grid.label(np.sqrt(squares), "emulator")}
     maps["coverage"] = ensemble.grid.label(coverage, "emulator").drop_attrs(deep=False)
-    labelled = xr.Dataset(maps, {"emulator": list(emulators)})
-    kept = {
-        name: xr.concat([field for _, field in pairs], "run", coords="minimal", compat="override")
-        for name, pairs in worst.items()
-    }
+    runs = {name: pd.concat([trial.runs for trial in own]) for name, own in by_method.items()}
     return Validation(
-        pd.concat(runs), labelled, pd.Series(fold_of, ensemble.parameters.index), seconds, kept
+        pd.concat(runs, names=["method"]),
+        xr.Dataset(maps, {"emulator": list(emulators)}),
+        pd.Series(fold_of, ensemble.parameters.index),
+        pd.Series({name: np.mean([t.seconds for t in own]) for name, own in by_method.items()}),
+        {name: _worst(own, runs[name]) for name, own in by_method.items()},
     )
+
+
+class _Trial(NamedTuple):
+    """One method on one fold. `sums` adds up each cell's squared errors, and its hits."""
+
+    runs: pd.DataFrame
+    sums: Array
+    worst: xr.Dataset
+    seconds: float
+
+
+def _trial(emulator: Emulator, ensemble: Ensemble, held: Array) -> _Trial:
+    test, start = ensemble.take(np.flatnonzero(held)), time.perf_counter()
+    prediction = _held_out(emulator, ensemble, held)
+    seconds = time.perf_counter() - start
+    runs, truth = run_scores(prediction, test, varying=ensemble.varying), test.values
+    mean, lower, upper = (test.grid.cells(prediction[k], k) for k in ("mean", "lower", "upper"))
+    squares, covered = (mean - truth.astype(float)) ** 2, (lower <= truth) & (truth <= upper)
+    worst = prediction.isel(run=np.argsort(-runs["rmspe"].to_numpy())[:3])
+    return _Trial(runs, np.array([squares.sum(axis=0), covered.sum(axis=0)]), worst, seconds)
+
+
+def _worst(trials: list[_Trial], runs: pd.DataFrame) -> xr.Dataset:
+    fields = xr.concat([t.worst for t in trials], "run", coords="minimal", compat="override")
+    return fields.isel(run=np.argsort(-runs["rmspe"].loc[fields["run"].values].to_numpy())[:3])
 
 
 def _held_out(emulator: Emulator, ensemble: Ensemble, held: Array) -> xr.Dataset:

@@ -20,7 +20,7 @@ CELLS = np.array(list(product(range(3), range(4))), float)
 def table_of(theta, cells, m, C, offsets=(1,)):
     Y = np.random.default_rng(0).normal(size=(len(theta), len(cells)))
     training = Training(
-        theta, np.ones(theta.shape[1]), Y, Geometry(cells, cells), (-np.inf, np.inf)
+        theta, np.ones(theta.shape[1]), Y, lambda: Geometry(cells, cells), (-np.inf, np.inf)
     )
     return rows.Rows(rows.scaling(training, m, C, offsets, relu=False)), Y
 

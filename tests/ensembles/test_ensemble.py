@@ -77,8 +77,10 @@ def test_failed_and_truncated_runs_leave_with_their_parameters():
 
 
 def test_input_past_the_limits_is_refused_unread():
-    with pytest.raises(v3n.V3NError, match="limit is 2,000,000,000"):
+    with pytest.raises(v3n.V3NError, match="limit is 20,000,000,000"):
         v3n.Ensemble(design(8), np.broadcast_to(1.0, (8, 10**5, 10**5)))
+    with pytest.raises(v3n.V3NError, match="cells, and the limit is 50,000,000"):
+        v3n.Ensemble(design(8), np.broadcast_to(1.0, (8, 10**4, 10**4)))
     with pytest.raises(v3n.V3NError, match="limit is 5,000"):
         v3n.Ensemble(design(5001), np.ones(5001))
 

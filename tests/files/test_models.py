@@ -44,12 +44,12 @@ def test_loading_never_unpickles(saved, tmp_path):
 
 
 def test_an_interrupted_write_leaves_the_old_file(saved, monkeypatch):
-    def interrupted(file, **arrays):
+    def interrupted(file, array, **options):
         file.write(b"half")
         raise KeyboardInterrupt
 
     before, emulator = saved.read_bytes(), v3n.load(saved)
-    monkeypatch.setattr(np, "savez", interrupted)
+    monkeypatch.setattr(np.lib.format, "write_array", interrupted)
     with pytest.raises(KeyboardInterrupt):
         emulator.save(saved)
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]

@@ -11,9 +11,10 @@ from v3n.analysis import fields
 from v3n.analysis.priors import Prior, spread_out
 from v3n.arrays import Array
 from v3n.emulators.base import Emulator
-from v3n.emulators.gaussian.bands import audible, cell_sample
+from v3n.emulators.gaussian.bands import SAMPLE_CELLS, audible
 from v3n.emulators.gaussian.experts import Search
 from v3n.emulators.gaussian.kernels import radial
+from v3n.ensembles import blocks
 from v3n.ensembles.ensemble import MAX_RUNS
 from v3n.ensembles.parameters import ParameterSpace, Points, as_table
 from v3n.errors import V3NError
@@ -84,7 +85,7 @@ def _error_correlation(emulator: Emulator, theta: Array, rng: np.random.Generato
     """How errors at two points go together, by a Gaussian process that mimics the emulator."""
     design = emulator.fitted.theta
     Y = fields.means(emulator, design)
-    terms = Search.screen(design, audible(Y[:, cell_sample(Y, rng)]), rng)
+    terms = Search.screen(design, audible(blocks.sample(Y, SAMPLE_CELLS, rng)), rng)
     runs, points = design * np.exp(terms.rate), theta * np.exp(terms.rate)
     nugget = max(float(np.exp(terms.nugget[0])), 1e-10)
     R, k = (

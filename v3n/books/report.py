@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from v3n import cluster
 from v3n.books import page
 from v3n.books.cache import kept
 from v3n.emulators.base import Emulator
@@ -37,10 +38,13 @@ class Report:
 
     @cached_property
     def validation(self) -> Validation:
-        return kept(
-            "validation",
-            lambda: validate(self.ensemble, self.methods, folds=self.folds, seed=self.seed),
-        )
+        def compute() -> Validation:
+            with cluster.connected(cluster.build_address()) as client:
+                return validate(
+                    self.ensemble, self.methods, folds=self.folds, seed=self.seed, client=client
+                )
+
+        return kept("validation", compute)
 
     @property
     def best_method(self) -> str:

@@ -22,6 +22,7 @@ import yaml
 from filelock import FileLock, Timeout
 from nbclient.exceptions import DeadKernelError
 
+from v3n import cluster
 from v3n.books.sources import ROOT
 from v3n.errors import V3NError, check_choice, listed
 from v3n.progress import track
@@ -44,10 +45,12 @@ def build(
     out: Path,
     parameters: Mapping[str, Any],
     only: Sequence[str] = (),
+    scheduler: str | None = None,
 ) -> Path:
     """Build into `out`/html and return the front page. A failed build changes nothing there.
 
-    With `only`, the other chapters keep their pages from the last build.
+    With `only`, the other chapters keep their pages from the last build. The notebooks send
+    their independent fits to the Dask `scheduler`, if there is one.
     """
     out = out.resolve()
     html = out / "html"
@@ -57,7 +60,8 @@ def build(
     for name in only:
         check_choice("--only", name, names)
     chosen = [name for name in names if not only or name in (*only, "index")]
-    with _workspace(out) as stage:
+    address = {cluster.ADDRESS_VARIABLE: scheduler} if scheduler else {}
+    with cluster.connected(scheduler), _workspace(out) as stage, patch.dict(os.environ, address):
         for place, source in book.pages.items():
             if source.is_dir():
                 shutil.copytree(

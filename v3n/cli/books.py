@@ -6,7 +6,18 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from v3n.cli.options import Design, Error, Files, Folds, Groups, Methods, Seed, Var, literal
+from v3n.cli.options import (
+    Design,
+    Error,
+    Files,
+    Folds,
+    Groups,
+    Methods,
+    Scheduler,
+    Seed,
+    Var,
+    literal,
+)
 from v3n.errors import V3NError, check_choice
 
 
@@ -23,6 +34,7 @@ def report(
     folds: Folds = 5,
     groups: Groups = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write a report on whether to trust an emulator.
 
@@ -46,7 +58,7 @@ def report(
     }
     parameters |= {"var": var, "groups": groups, "methods": methods, "folds": folds, "seed": seed}
     parameters |= {"observed": observed and str(observed), "error": error}
-    print(f"Open {runner.build(catalogue.report(), out, parameters)}")
+    print(f"Open {runner.build(catalogue.report(), out, parameters, scheduler=scheduler)}")
 
 
 def book(
@@ -59,6 +71,7 @@ def book(
     out: Annotated[Path, Option(metavar="DIR", help="The book goes into DIR/html.")] = Path(
         "_build"
     ),
+    scheduler: Scheduler = None,
 ) -> None:
     """Run the study's notebooks and build the book.
 
@@ -74,7 +87,9 @@ def book(
 
     check_choice("--profile", profile, PROFILES)
     parameters = {"profile": profile} | _notebook_parameters(context.args)
-    print(f"Open {runner.build(catalogue.study(), out, parameters, only or ())}")
+    print(
+        f"Open {runner.build(catalogue.study(), out, parameters, only or (), scheduler=scheduler)}"
+    )
 
 
 def _notebook_parameters(words: list[str]) -> dict[str, Any]:

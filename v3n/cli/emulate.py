@@ -5,8 +5,22 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from v3n.cli.options import Design, Files, Folds, Groups, Methods, Model, Output, Seed, Var
+from v3n import cluster
+from v3n.cli.options import (
+    Design,
+    Files,
+    Folds,
+    Groups,
+    Methods,
+    Model,
+    Output,
+    Scheduler,
+    Seed,
+    Var,
+)
 from v3n.errors import check_choice
+
+STREAM_VALUES = 2**24  # Larger predictions go to disk chunk by chunk.
 
 
 def fit(
@@ -25,6 +39,7 @@ def fit(
         ),
     ] = "auto",
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit an emulator to an ensemble.
 
@@ -42,9 +57,10 @@ def fit(
     limits: Any = {"auto": "auto", "none": None}.get(
         bounds, tuple(part or None for part in bounds.split(","))
     )
-    emulator = METHODS[method](seed=seed, bounds=limits).fit(
-        open_ensemble(files, design=design, var=var, groups=groups)
-    )
+    with cluster.connected(scheduler):
+        lazy = True if scheduler else None
+        ensemble = open_ensemble(files, design=design, var=var, groups=groups, lazy=lazy)
+        emulator = METHODS[method](seed=seed, bounds=limits).fit(ensemble)
     emulator.save(output)
     print(f"{emulator}\nWrote {output}")
 
@@ -68,7 +84,8 @@ def predict(
 
     check_destination(output, [model, points])
     table, emulator = read_points(points), load(model)
-    netcdf.write(emulator.predict(table, level=level), output)
+    streams = len(table) * emulator.fitted.grid.mask.size > STREAM_VALUES
+    netcdf.write(emulator.predict(table, level=level, lazy=streams), output)
     print(f"Predicted {emulator.fitted.grid} at {len(table):,} point(s)\nWrote {output}")
 
 
@@ -80,6 +97,7 @@ def validate(
     folds: Folds = 5,
     groups: Groups = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score each method on runs that it has not seen.
 
@@ -95,7 +113,10 @@ def validate(
 
     ensemble = open_ensemble(files, design=design, var=var, groups=groups)
     print(repr(ensemble).splitlines()[0])
-    result = validation.validate(ensemble, method or validation.ALL, folds=folds, seed=seed)
+    with cluster.connected(scheduler) as client:
+        result = validation.validate(
+            ensemble, method or validation.ALL, folds=folds, seed=seed, client=client
+        )
     worst = result.worst_runs()[["rmspe", "coverage"]]
     worst = pd.concat([worst, ensemble.parameters], axis=1, join="inner")
     print(f"\nScores over {result.folds.nunique()} folds, with 95% intervals:\n{result}")

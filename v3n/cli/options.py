@@ -39,6 +39,10 @@ PriorOptions = Annotated[
         help="normal,MEAN,SD or uniform,LOW,HIGH. [default: flat over the design]",
     ),
 ]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on the Dask cluster whose scheduler is there."),
+]
 Folds = Annotated[int, Option(metavar="N", min=2, help="The number of folds.")]
 
 

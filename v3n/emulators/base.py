@@ -3,67 +3,34 @@
 import html
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
-from functools import cached_property
+from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.spatial import cKDTree
-from scipy.special import ndtri
 
-from v3n.arrays import Array, chunks
+from v3n.arrays import Array, Matrix, is_lazy
 from v3n.emulators import bounds as field_bounds
+from v3n.emulators import fields as flat_fields
+from v3n.emulators.fitted import Fitted
 from v3n.emulators.predictor import Predictor, State, Training, nested, prefixed
-from v3n.ensembles.ensemble import MAX_VALUES, Ensemble
+from v3n.ensembles import blocks
+from v3n.ensembles.ensemble import Ensemble
 from v3n.ensembles.geometry import Geometry
 from v3n.ensembles.grid import Grid
 from v3n.ensembles.parameters import ParameterSpace, Points, as_table, id_column, with_run_ids
 from v3n.errors import V3NError, listed, warn
 from v3n.files import models, netcdf
 from v3n.files.writing import PathLike
-from v3n.threads import in_threads
+from v3n.threads import one_thread
 
 MIN_RUNS = 6
+MAX_RESULT = 2_000_000_000
 
-
-@dataclass(frozen=True)
-class Fitted:
-    """All that a fit learns. `baseline` holds each active cell's value where it is constant."""
-
-    space: ParameterSpace
-    grid: Grid
-    theta: Array
-    baseline: Array
-    varying: Array
-    bounds: tuple[float, float]
-    state: State
-
-    @cached_property
-    def background(self) -> Array:
-        """The flat field: constants where it is constant, and NaN where it is masked."""
-        return self.grid.label(self.baseline).values.ravel()
-
-    @cached_property
-    def columns(self) -> Array | slice:
-        """Where the varying cells stand in the flat field."""
-        columns = self.grid.active[self.varying]
-        return slice(None) if len(columns) == self.grid.mask.size else columns
-
-    def batches(self, points: int) -> list[slice]:
-        """Few enough points at once to bound the memory, and enough for fast matrix products."""
-        return list(
-            chunks(
-                points, 1, int(np.clip(2**18 // max(len(self.varying), self.theta.size), 16, 2048))
-            )
-        )
-
-    @cached_property
-    def spacing(self) -> float:
-        """The typical distance between runs, over which errors stay alike."""
-        distinct = np.unique(self.theta, axis=0)
-        return float(np.median(cKDTree(distinct).query(distinct, [2])[0]))
+Maker = Callable[[Fitted, Predictor, Array], Array]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -71,6 +38,7 @@ class Emulator(ABC):
     """`bounds` is "auto" (those that the runs show), None, or (low, high) with None for open."""
 
     method: ClassVar[str]
+    cellwise: ClassVar[bool] = False  # Whether a cell's prediction needs only its own outputs
 
     seed: int = 0
     bounds: field_bounds.Bounds = "auto"
@@ -95,27 +63,46 @@ class Emulator(ABC):
         if space.fixed:
             warn(f"Set aside parameters that never vary: {listed(space.fixed)}.")
         theta = space.theta(ensemble.parameters)
-        values, varying = ensemble.values, ensemble.varying
-        bounds = field_bounds.resolve(self.bounds, values, ensemble.grid.units)
-        runs = _without_repeats(theta, values)
+        Y, varying, extremes = ensemble.matrix, ensemble.varying, ensemble.extremes
+        bounds = field_bounds.resolve(self.bounds, extremes, ensemble.grid.units)
+        runs = _without_repeats(theta, Y)
         _check_runs(len(runs))
         state = {}
         if varying.any():
-            geometry = Geometry.of(ensemble.grid, np.flatnonzero(varying))
-            outputs = values[np.ix_(runs, varying)]
+            geometry = partial(Geometry.of, ensemble.grid, np.flatnonzero(varying))
+            outputs = blocks.select(Y, varying, runs)
+            outputs = outputs if self.cellwise else blocks.loaded(outputs)
             groups = None if ensemble.groups is None else pd.factorize(ensemble.groups)[0][runs]
-            state = self._fit(Training(theta[runs], space.spans, outputs, geometry, bounds, groups))
-        # In the layout that a loaded model has, so that both round alike.
-        state = {name: np.asarray(array, order="C") for name, array in state.items()}
-        baseline = values[0].copy()
+            training = Training(theta[runs], space.spans, outputs, geometry, bounds, groups)
+            with one_thread():
+                state = self._fit(training)
+        baseline = extremes[0].copy()
         return self._adopt(
             Fitted(space, ensemble.grid, theta[runs], baseline, varying, bounds, state)
         )
 
     def _adopt(self, fitted: Fitted) -> Self:
-        self._fitted = fitted
-        self.predictor = self._predictor(fitted.state) if fitted.state else _NothingVaries()
+        # Fitted and loaded models get one layout, so that both round alike.
+        state = {
+            name: array if is_lazy(array) and self.cellwise else blocks.loaded(array)
+            for name, array in fitted.state.items()
+        }
+        self._fitted = replace(fitted, state=state)
+        self._prepared: Predictor | None = None
         return self
+
+    @property
+    def predictor(self) -> Predictor:
+        """Prepared on first use. This brings a lazy fit into memory."""
+        state = self.fitted.state
+        if self._prepared is None:
+            loaded = {name: blocks.loaded(array) for name, array in state.items()}
+            with one_thread():
+                self._prepared = self._predictor(loaded) if state else _NothingVaries()
+        return self._prepared
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_prepared": None}
 
     @property
     def fitted(self) -> Fitted:
@@ -123,22 +110,14 @@ class Emulator(ABC):
             raise V3NError("This emulator has not been fitted. Call fit(ensemble) first.")
         return self._fitted
 
-    def predict(self, points: Points, *, level: float = 0.95) -> xr.Dataset:
-        """`mean`, `sd`, and the interval `lower` to `upper`, each with dims (run, *grid)."""
+    def predict(self, points: Points, *, level: float = 0.95, lazy: bool = False) -> xr.Dataset:
+        """`mean`, `sd`, and the interval `lower` to `upper`, each with dims (run, *grid).
+
+        With `lazy` they are Dask arrays, which `to_netcdf` and `to_zarr` write chunk by chunk.
+        """
         check_level(level)
-        theta, labels = self._locate(points)
-        fitted = self.fitted
-        reach = self.predictor.multiple(ndtri(0.5 + level / 2))
-        result = self._blank(4, len(theta))
-        result[1] -= result[1]  # No spread on constant cells, and still NaN on masked ones
-
-        def fill(rows: slice) -> None:
-            mean, sd = self.predictor.moments(theta[rows])
-            result[1][rows, fitted.columns] = sd
-            for i, value in [(0, mean), (2, mean - reach * sd), (3, mean + reach * sd)]:
-                result[i][rows, fitted.columns] = value.clip(*fitted.bounds)
-
-        in_threads(fill, fitted.batches(len(theta)), "Predicting")
+        (theta, labels), fitted = self._locate(points), self.fitted
+        result = self._fields(partial(flat_fields.intervals, level=level), theta, 4, lazy)
         name = fitted.grid.mask.attrs.get("long_name", fitted.grid.mask.name)
         meanings = {
             "mean": f"predicted {name}",
@@ -156,27 +135,42 @@ class Emulator(ABC):
         attributes |= {"variable": str(fitted.grid.mask.name)}
         return xr.Dataset(variables, labels, {**attributes, "level": level})
 
-    def sample(self, points: Points, draws: int = 100, *, seed: int | None = None) -> xr.DataArray:
+    def sample(
+        self, points: Points, draws: int = 100, *, seed: int | None = None, lazy: bool = False
+    ) -> xr.DataArray:
         """Plausible fields, with dims (draw, run, *grid). Errors are coherent in space and in θ."""
         if draws < 1:
             raise V3NError(f"draws cannot be {draws}. Ask for 1 or more.")
-        theta, labels = self._locate(points)
-        fitted, patterns = self.fitted, self.predictor.patterns
-        result = self._blank(draws, len(theta))
-        root = np.random.SeedSequence(self.seed if seed is None else seed)
-        streams = root.spawn(draws)
-        features = _random_features(fitted, np.random.default_rng(root))
-        for rows in fitted.batches(len(theta)):
-            distinct, which = np.unique(theta[rows], axis=0, return_inverse=True)
-            (mean, sd), basis = self.predictor.moments(distinct), features(distinct)
-            shape = (basis.shape[1], len(patterns))
-            for part in chunks(draws, mean.size):
-                noise = [basis @ np.random.default_rng(s).normal(size=shape) for s in streams[part]]
-                scores = (np.concatenate(noise) @ patterns).reshape(len(noise), *mean.shape)
-                fields = (mean + sd * self.predictor.multiple(scores)).clip(*fitted.bounds)
-                result[part, rows, fitted.columns] = fields[:, which]
-        variable = fitted.grid.variable(result, "draw", "run")
-        return xr.DataArray(variable, labels, name=fitted.grid.mask.name)
+        (theta, labels), grid = self._locate(points), self.fitted.grid
+        make = partial(flat_fields.draws, count=draws, seed=self.seed if seed is None else seed)
+        result = self._fields(make, theta, draws, lazy)
+        return xr.DataArray(grid.variable(result, "draw", "run"), labels, name=grid.mask.name)
+
+    def _fields(self, make: Maker, theta: Array, copies: int, lazy: bool) -> Matrix:
+        """What `make` gives, as (copies, points, *grid)."""
+        fitted, mask = self.fitted, self.fitted.grid.mask
+        if not lazy and (size := copies * len(theta) * mask.size) > MAX_RESULT:
+            raise V3NError(
+                f"The result would hold {size:,} values, and the limit in memory is "
+                f"{MAX_RESULT:,}. Ask for fewer points or draws, or for lazy=True."
+            )
+        in_parts = fitted.lazy and self._prepared is None
+        if not (lazy or in_parts):
+            return self._made(make, theta).reshape(copies, len(theta), *mask.shape)
+        from v3n.emulators.lazy import by_cells, by_points
+
+        if in_parts:
+            result = by_cells(partial(replace(self)._part_maker, make), fitted, theta, copies)
+            return result if lazy else blocks.loaded(result, "Predicting")
+        snapshot = replace(self)  # A later fit must not change a result that is still to come.
+        vars(snapshot).update(vars(self))
+        return by_points(partial(snapshot._made, make), fitted, theta, copies)
+
+    def _made(self, make: Maker, theta: Array) -> Array:
+        return make(self.fitted, self.predictor, theta)
+
+    def _part_maker(self, make: Maker, part: Fitted) -> Callable[[Array], Array]:
+        return partial(replace(self)._adopt(part)._made, make)
 
     def save(self, path: PathLike) -> None:
         """Write a self-contained model file that `v3n.load` reads."""
@@ -255,15 +249,6 @@ class Emulator(ABC):
             labels[f"parameter_{name}" if name in taken else name] = ("run", column)
         return space.to_unit(values), mask.coords.assign(labels)
 
-    def _blank(self, copies: int, points: int) -> Array:
-        background = self.fitted.background
-        if copies * points * len(background) > MAX_VALUES:
-            raise V3NError(
-                f"The result would hold {copies * points * len(background):,} values, and the "
-                f"limit is {MAX_VALUES:,}. Ask for fewer points or draws at a time."
-            )
-        return np.tile(background, (copies, points, 1))
-
 
 class _NothingVaries(Predictor):
     patterns = np.zeros((1, 0))
@@ -287,20 +272,17 @@ def twins(theta: Array) -> Array:
     return cKDTree(theta).query_pairs(1e-8, output_type="ndarray")
 
 
-def _without_repeats(theta: Array, values: Array) -> Array:
+def _without_repeats(theta: Array, Y: Matrix) -> Array:
     """The runs to learn from, in an order that does not depend on the order given."""
-    spread = np.ptp(values, axis=0)
-    repeats = {j for i, j in twins(theta) if (np.abs(values[i] - values[j]) <= 1e-6 * spread).all()}
-    order = np.lexsort((values.sum(axis=1), *theta.round(9).T[::-1]))
-    return np.array([run for run in order if run not in repeats])
+    pairs, keys = twins(theta), [*theta.round(9).T[::-1]]
+    if not len(pairs):
+        return np.lexsort(keys)
 
+    def compare(block: Array) -> tuple[list[bool], Array]:
+        slack = 1e-6 * np.ptp(block, axis=0)
+        same = [(np.abs(block[i] - block[j]) <= slack).all() for i, j in pairs]
+        return same, block.sum(axis=1, dtype=float)
 
-def _random_features(fitted: Fitted, rng: np.random.Generator) -> Callable[[Array], Array]:
-    """Unit vectors φ(θ), so that φ(θ)·noise is a smooth process with standard normal margins."""
-    frequencies = rng.normal(size=(fitted.theta.shape[1], 32)) * 1.5 / fitted.spacing
-
-    def features(theta: Array) -> Array:
-        phase = theta @ frequencies
-        return np.hstack([np.cos(phase), np.sin(phase)]) / np.sqrt(phase.shape[1])
-
-    return features
+    same, sums = zip(*(result for _, result in blocks.each_block(compare, Y)), strict=True)
+    order = np.lexsort([np.sum(sums, axis=0), *keys])
+    return order[~np.isin(order, pairs[np.all(same, axis=0), 1])]

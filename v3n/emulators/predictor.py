@@ -1,15 +1,19 @@
 """What each method provides, on plain arrays."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from v3n.arrays import Array
+from v3n.arrays import Array, Matrix, chunks
 from v3n.ensembles.folds import assign_folds, near_twin_groups
 from v3n.ensembles.geometry import Geometry
 
 State = dict[str, Array]
+Piece = tuple[slice | Array, Array, Array]
+
+BY_CELL = ("outputs", "error_scores")  # The (runs, cells) arrays of a state, which may be lazy
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,8 @@ class Training:
 
     theta: Array
     spans: Array
-    outputs: Array
-    geometry: Geometry
+    outputs: Matrix
+    geometry: Callable[[], Geometry]
     bounds: tuple[float, float]
     groups: Array | None = None
 
@@ -51,9 +55,29 @@ class Predictor(ABC):
     def mean(self, theta: Array) -> Array:
         return self.moments(theta)[0]
 
+    def pieces(self, theta: Array) -> Iterator[Piece]:
+        """Some cells, with their `moments`, until all have been given."""
+        yield slice(None), *self.moments(theta)
+
     def multiple(self, score: Array) -> Array:
         """The error, in standard deviations, that is as rare as this normal score."""
         return score
+
+
+class BlockPredictor(Predictor):
+    """Works through blocks of cells that fit the processor's cache."""
+
+    def __init__(self, cells: int) -> None:
+        self.blocks = list(chunks(cells, 1, 2048))
+
+    @abstractmethod
+    def pieces(self, theta: Array) -> Iterator[Piece]: ...
+
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        means, sds = np.empty((2, len(theta), self.blocks[-1].stop))
+        for cells, mean, sd in self.pieces(theta):
+            means[:, cells], sds[:, cells] = mean, sd
+        return means, sds
 
 
 def nested(state: State, prefix: str) -> State:

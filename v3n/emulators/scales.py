@@ -4,19 +4,20 @@ Principal components hear only the loudest cells. A field of mixed quantities is
 wherever its cells' spreads jump a hundredfold, and each group is emulated on its own.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from v3n.arrays import Array
-from v3n.emulators.predictor import Predictor, State, Training, nested, prefixed
+from v3n.arrays import Array, Matrix
+from v3n.emulators.predictor import BY_CELL, Piece, Predictor, State, Training, nested, prefixed
+from v3n.ensembles import blocks
 
 
-def scale_groups(Y: Array) -> Array:
+def scale_groups(Y: Matrix) -> Array:
     """A group for each cell, 0 for the loudest. There are at most four."""
-    size = np.log10(np.ptp(Y, axis=0).astype(float))
+    size = np.log10(np.ptp(blocks.extremes(Y), axis=0).astype(float))
     falling = np.sort(size)[::-1]
     drops = -np.diff(falling)
     cuts = [i for i in np.argsort(-drops)[:3] if drops[i] > 2]
@@ -27,17 +28,26 @@ def fit_by_scale(fit: Callable[[Training], State], training: Training) -> State:
     groups = scale_groups(training.outputs)
     state = {"groups": groups}
     for group in range(groups.max() + 1):
-        part = (
-            replace(training, outputs=training.outputs[:, groups == group])
-            if groups.any()
-            else training
-        )
+        part = replace(training, outputs=blocks.select(training.outputs, groups == group))
         state |= prefixed(fit(part), str(group))
     return state
 
 
 def group_states(state: State) -> list[State]:
     return [nested(state, str(group)) for group in range(state["groups"].max() + 1)]
+
+
+def restricted(state: State, cells: slice) -> State:
+    """The state of some of the cells."""
+    if "groups" not in state:
+        return {k: array[:, cells] if k in BY_CELL else array for k, array in state.items()}
+    present, groups = np.unique(state["groups"][cells], return_inverse=True)
+    result = {"groups": groups}
+    for number, group in enumerate(present):
+        before = int(np.count_nonzero(state["groups"][: cells.start] == group))
+        within = slice(before, before + int(np.count_nonzero(groups == number)))
+        result |= prefixed(restricted(nested(state, str(group)), within), str(number))
+    return result
 
 
 def predictor_by_scale(build: Callable[[State], Predictor], state: State) -> Predictor:
@@ -53,6 +63,11 @@ class _Joined(Predictor):
     def moments(self, theta: Array) -> tuple[Array, Array]:
         means, sds = zip(*(part.moments(theta) for part in self.parts), strict=True)
         return self._joined(means), self._joined(sds)
+
+    def pieces(self, theta: Array) -> Iterator[Piece]:
+        for group, part in enumerate(self.parts):
+            members = np.flatnonzero(self.groups == group)
+            yield from ((members[cells], mean, sd) for cells, mean, sd in part.pieces(theta))
 
     @cached_property
     def patterns(self) -> Array:

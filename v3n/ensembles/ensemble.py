@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from v3n.arrays import Array, chunks
+from v3n.arrays import Array, Matrix, is_lazy, wants_lazy
+from v3n.ensembles import blocks
 from v3n.ensembles.grid import Grid
 from v3n.ensembles.parameters import as_table, id_column, parameter_columns, with_run_ids
 from v3n.errors import V3NError, check_choice, listed, warn
 
 MAX_RUNS = 5_000
 MAX_PARAMETERS = 200
-MAX_VALUES = 2_000_000_000
+MAX_CELLS = 50_000_000
+MAX_VALUES = 20_000_000_000
 
 
 class Ensemble:
@@ -27,7 +29,8 @@ class Ensemble:
     DataArray with a `run` dimension, a DataFrame, or an array with the runs first. Where both
     carry run ids, they are paired by id. Failed runs and incomplete cells are set aside, with a
     warning that `notes` keeps. `groups` names a column whose equal values mark runs that
-    cross-validation should hold out together.
+    cross-validation should hold out together. With `lazy`, the outputs stay on disk and are worked
+    on in blocks of cells. That is the default beyond 268 million values.
     """
 
     parameters: pd.DataFrame
@@ -37,7 +40,9 @@ class Ensemble:
     groups: pd.Series | None
     notes: list[str]
 
-    def __init__(self, parameters: Any, outputs: Any, *, groups: str | None = None) -> None:
+    def __init__(
+        self, parameters: Any, outputs: Any, *, groups: str | None = None, lazy: bool | None = None
+    ) -> None:
         table = as_table(parameters.to_frame() if isinstance(parameters, pd.Series) else parameters)
         field = _as_field(outputs)
         check_size(len(field), field.size)
@@ -56,8 +61,12 @@ class Ensemble:
         numbers, left_out = parameter_columns(table)
         order, field = _paired(pd.DataFrame({"row": range(len(ids))}, ids), field)
         numbers = numbers.iloc[order["row"]].set_axis(order.index)
-        field = field.astype(np.result_type(field.dtype, "f4"), copy=False).compute()
-        good, active, partly_missing = _usable(field.values.reshape(len(field), -1))
+        dtype = np.result_type(field.dtype, "f4")
+        if wants_lazy(lazy, field.size):
+            field = blocks.spooled(field, dtype)
+        else:
+            field = field.astype(dtype, copy=False).compute()
+        good, active, partly_missing = _usable(_flat(field))
         self.parameters, self.failed = numbers[good], numbers[~good]
         self.groups = (
             None if labels is None else labels.iloc[order["row"]].set_axis(order.index)[good]
@@ -76,25 +85,40 @@ class Ensemble:
         for note in self.notes:
             warn(note)
 
+    @property
+    def lazy(self) -> bool:
+        return is_lazy(self.outputs.data)
+
     @cached_property
-    def values(self) -> Array:
+    def matrix(self) -> Matrix:
         """The outputs as (runs, active cells)."""
-        flat = self.outputs.values.reshape(len(self), -1)
-        return flat if len(self.grid.active) == flat.shape[1] else flat[:, self.grid.active]
+        return blocks.select(_flat(self.outputs), self.grid.mask.values.ravel())
+
+    @property
+    def values(self) -> Array:
+        """`matrix`, in memory."""
+        return blocks.loaded(self.matrix) if self.lazy else self.matrix
+
+    @cached_property
+    def extremes(self) -> Array:
+        """Each active cell's least and greatest value."""
+        return blocks.extremes(self.matrix)
 
     @cached_property
     def varying(self) -> Array:
         """Whether each active cell differs between runs."""
-        return self.values.max(axis=0) > self.values.min(axis=0)
+        return self.extremes[1] > self.extremes[0]
 
     def take(self, positions: Sequence[int] | Array | slice) -> Self:
         """The runs at these positions, on the same grid."""
         part = copy.copy(self)
         part.parameters, part.outputs = self.parameters.iloc[positions], self.outputs[positions]
         part.groups = None if self.groups is None else self.groups.iloc[positions]
-        vars(part).pop("values", None)
-        vars(part).pop("varying", None)
         return part
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy leaves behind what is derived from the outputs."""
+        return {k: v for k, v in vars(self).items() if k not in {"matrix", "extremes", "varying"}}
 
     def to_dataset(self) -> xr.Dataset:
         """The ensemble in the layout of an ensemble file."""
@@ -117,11 +141,20 @@ class Ensemble:
 def check_size(runs: int, values: int) -> None:
     if runs > MAX_RUNS:
         raise V3NError(f"There are {runs:,} runs, and the limit is {MAX_RUNS:,}. Take a subset.")
-    if values > MAX_VALUES:
-        raise V3NError(
-            f"The outputs hold {values:,} values, and the limit is {MAX_VALUES:,}. "
-            "Take a region or a period, or coarsen the grid."
-        )
+    for count, limit, name in [
+        (values, MAX_VALUES, "values"),
+        (values // max(runs, 1), MAX_CELLS, "cells"),
+    ]:
+        if count > limit:
+            raise V3NError(
+                f"The outputs hold {count:,} {name}, and the limit is {limit:,}. "
+                "Take a region or a period, or coarsen the grid."
+            )
+
+
+def _flat(field: xr.DataArray) -> Matrix:
+    data = field.data.rechunk({0: -1}) if is_lazy(field.data) else field.data
+    return data.reshape(len(field), -1)
 
 
 def _as_field(outputs: Any) -> xr.DataArray:
@@ -223,16 +256,24 @@ def check_same_runs(design: pd.Index, outputs: pd.Index) -> None:
         raise V3NError(f"The run ids do not match. {' '.join(found)} Add or remove those runs.")
 
 
-def _usable(values: Array) -> tuple[Array, Array, int]:
+def _usable(Y: Matrix) -> tuple[Array, Array, int]:
     """The runs that did not fail, the cells that all of them have, and how many only some have."""
-    finite = np.concatenate([np.isfinite(values[rows]) for rows in chunks(*values.shape)])
-    ran = finite.any(axis=1)
-    if not ran.any():
+
+    def counts(block: Array) -> tuple[Array, Array]:
+        finite = np.isfinite(block)
+        return finite.any(axis=1), finite.sum(axis=0)
+
+    by_run, by_cell = zip(*(result for _, result in blocks.each_block(counts, Y)), strict=True)
+    good, present = np.array(by_run).any(axis=0), np.concatenate(by_cell)
+    if not good.any():
         raise V3NError("Every run failed: the outputs are all missing. Check the files.")
-    usual = finite[ran].mean(axis=0) >= 0.8
-    # A run that stopped early would otherwise mask most of the field for all the others.
-    good = ran & (2 * finite[:, usual].sum(axis=1) >= usual.sum())
-    active = finite[good].all(axis=0)
+    if ((present > 0) & (present < good.sum())).any():
+        # A run that stopped early would otherwise mask most of the field for all the others.
+        usual = present / good.sum() >= 0.8
+        filled = blocks.each_block(lambda b: np.isfinite(b).sum(axis=1), blocks.select(Y, usual))
+        good &= 2 * sum(count for _, count in filled) >= usual.sum()
+        present = blocks.by_cell(lambda block: np.isfinite(block[good]).sum(axis=0), Y)
+    active = present == good.sum()
     if not active.any():
         raise V3NError("No cell has a value in every run. Fill the gaps, or leave those runs out.")
-    return good, active, int((finite[good].any(axis=0) & ~active).sum())
+    return good, active, int(((present > 0) & ~active).sum())

@@ -43,13 +43,12 @@ class Grid:
         """Put (*leading, active cells) back on the grid, with NaN on masked cells."""
         full = np.full((*values.shape[:-1], self.mask.size), np.nan, np.result_type(values, "f4"))
         full[..., self.active] = values
-        field = self.variable(full, *leading)
+        field = self.variable(full.reshape(*values.shape[:-1], *self.mask.shape), *leading)
         return xr.DataArray(field, self.mask.coords, name=self.mask.name)
 
     def variable(self, values: Array, *leading: str) -> xr.Variable:
-        """Shape (*leading, all cells) like the grid, with the field's units."""
-        shaped = values.reshape(*values.shape[:-1], *self.mask.shape)
-        return xr.Variable((*leading, *self.mask.dims), shaped, self.mask.attrs)
+        """Give (*leading, *grid) its dimensions and the field's units."""
+        return xr.Variable((*leading, *self.mask.dims), values, self.mask.attrs)
 
     def cells(self, field: xr.DataArray, what: str, *, partial: bool = False) -> Array:
         """A field's values on the active cells, as (*other dimensions, cells)."""

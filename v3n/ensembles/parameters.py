@@ -42,9 +42,11 @@ def as_table(points: Any) -> pd.DataFrame:
         except ValueError as error:
             raise V3NError("Give each parameter one value, or lists of one length.") from error
     table = pd.DataFrame(points)
-    if table.columns.equals(pd.RangeIndex(table.shape[1])):
-        table = table.rename(columns=lambda column: f"theta{column + 1}")
-    table = table.rename(columns=lambda column: str(column).strip())
+    given = table.columns.tolist()
+    if given == list(range(len(given))):
+        table.columns = pd.Index([f"theta{number + 1}" for number in range(len(given))])
+    elif given != (names := [str(column).strip() for column in given]):
+        table.columns = pd.Index(names)
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()]
         raise V3NError(f"More than one column is named {listed(repeated)}. Rename one.")
@@ -72,7 +74,7 @@ def _id_columns(table: pd.DataFrame) -> list[str]:
         # A "case" that repeats is a setting. A "run" that repeats is a slip, for pairing to name.
         return is_whole and (column.is_unique or str(column.name).lower() == "run")
 
-    return [name for name in table if _ID.fullmatch(name) and labels(table[name])]
+    return [name for name in table.columns.tolist() if _ID.fullmatch(name) and labels(table[name])]
 
 
 def with_run_ids(table: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -144,9 +146,10 @@ class ParameterSpace:
 
     def values(self, table: pd.DataFrame) -> Array:
         """The varying parameters of a table, in order, as (points, parameters)."""
-        # A name that NetCDF forbids comes back from a file as it was written there.
-        table = table.rename(columns={legal_name(n): n for n in self.names if n not in table})
-        table = table.rename(columns=self._other_cases(table))
+        if not all(name in table for name in self.names):
+            # A name that NetCDF forbids comes back from a file as it was written there.
+            table = table.rename(columns={legal_name(n): n for n in self.names if n not in table})
+            table = table.rename(columns=self._other_cases(table))
         if missing := [name for name in self.names if name not in table]:
             unused = [column for column in table if column not in self.names]
             close = difflib.get_close_matches(missing[0], unused, 1, 0.5)

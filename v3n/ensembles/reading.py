@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from v3n.arrays import wants_lazy
+from v3n.ensembles.blocks import reading_chunks
 from v3n.ensembles.ensemble import Ensemble, check_same_runs, check_size
 from v3n.ensembles.grid import align, is_latitude, is_longitude
 from v3n.ensembles.parameters import as_table, id_column, with_run_ids
@@ -31,12 +33,13 @@ def open_ensemble(
     design: PathLike | pd.DataFrame | None = None,
     var: str | None = None,
     groups: str | None = None,
+    lazy: bool | None = None,
 ) -> Ensemble:
     """Read an ensemble from files, a folder or a glob pattern.
 
     `design` is the table of parameters, where the files do not hold them. `var` names the output
-    variable, where there are several. `groups` is as in `Ensemble`. docs/files.md describes each
-    layout.
+    variable, where there are several. `groups` and `lazy` are as in `Ensemble`. docs/files.md
+    describes each layout.
     """
     files = expand(paths)
     if isinstance(design, str | os.PathLike):
@@ -44,11 +47,11 @@ def open_ensemble(
         design = _read_design(design)
     table = None if design is None else as_table(design)
     if files[0].suffix.lower() in {".npy", ".npz", *tables.SUFFIXES}:
-        parts = [_read_plain(file, var, one_run=len(files) > 1) for file in files]
+        parts = [_read_plain(file, var, lazy, one_run=len(files) > 1) for file in files]
     else:
         parts = []
         for file in track(files, "Reading"):
-            parts.append(_read_netcdf(file, var, len(files), with_design=table is not None))
+            parts.append(_read_netcdf(file, var, len(files), lazy, with_design=table is not None))
     fields = [field for _, field in parts]
     if table is None and any(own is None for own, _ in parts):
         raise V3NError(
@@ -60,9 +63,8 @@ def open_ensemble(
         table = _rows_for_files(table, files)
         fields = [f.squeeze("run", drop=True) if "run" in f.dims else f for f in fields]
         fields = [f.drop_vars("run", errors="ignore").expand_dims("run") for f in fields]
-        return Ensemble(
-            table, _stacked(fields, files).assign_coords(run=table.index.to_numpy()), groups=groups
-        )
+        outputs = _stacked(fields, files).assign_coords(run=table.index.to_numpy())
+        return Ensemble(table, outputs, groups=groups, lazy=lazy)
     outputs = _stacked(fields, files)
     if table is None:
         table = pd.concat([own for own, _ in parts])
@@ -73,7 +75,7 @@ def open_ensemble(
             raise V3NError("The files do not give each run its own id. Add a `run` coordinate.")
         table = _rows_for_files(table, files)
         outputs = outputs.assign_coords(run=table.index.to_numpy())
-    return Ensemble(table, outputs, groups=groups)
+    return Ensemble(table, outputs, groups=groups, lazy=lazy)
 
 
 def expand(paths: Paths) -> list[Path]:
@@ -149,7 +151,7 @@ def _output(dataset: xr.Dataset, var: str | None, file: Path) -> xr.DataArray:
 
 
 def _read_netcdf(
-    file: Path, var: str | None, copies: int, *, with_design: bool
+    file: Path, var: str | None, copies: int, lazy: bool | None, *, with_design: bool
 ) -> tuple[pd.DataFrame | None, xr.DataArray]:
     with netcdf.opened(file) as dataset:
         if "run" not in dataset.dims and copies == 1:
@@ -158,11 +160,16 @@ def _read_netcdf(
                 "counts the runs to `run`; or give one file for each run, and a design table."
             )
         field = _output(dataset, var, file)
-        check_size(field.sizes.get("run", 1), field.size * copies)
+        check_size(field.sizes.get("run", 1) * copies, field.size * copies)
+        if wants_lazy(lazy, field.size * copies):
+            field = field.chunk(dict(zip(field.dims, reading_chunks(field), strict=True)))
+            field = field.assign_coords(field.coords.to_dataset().compute().coords)
+        else:
+            field = field.load()
         if with_design or "run" not in field.dims:
-            return None, field.load()
+            return None, field
         table = as_table(dataset.drop_vars(str(field.name)))
-        return (table if table.shape[1] else None), field.load()
+        return (table if table.shape[1] else None), field
 
 
 def _read_arrays(file: Path) -> dict[str, Any]:
@@ -174,7 +181,7 @@ def _read_arrays(file: Path) -> dict[str, Any]:
 
 
 def _read_plain(
-    file: Path, var: str | None, *, one_run: bool
+    file: Path, var: str | None, lazy: bool | None, *, one_run: bool
 ) -> tuple[pd.DataFrame | None, xr.DataArray]:
     if file.suffix.lower() in tables.SUFFIXES:
         return _read_output_table(file, var, one_run=one_run)
@@ -186,7 +193,8 @@ def _read_plain(
     check_size(1 if one_run else len(values), values.size)
     axes = [f"dim_{i + 1}" for i in range(values.ndim - (not one_run))]
     dims = ["run"] * (not one_run) + (["cell"] if len(axes) == 1 else axes)
-    field = xr.DataArray(np.array(values), dims=dims, name=name)
+    stays_mapped = wants_lazy(lazy, values.size)
+    field = xr.DataArray(values if stays_mapped else np.array(values), dims=dims, name=name)
     if one_run:
         return None, field
     if "parameters" in arrays or (len(arrays) == 1 and next(iter(arrays.values())).ndim == 2):
@@ -235,9 +243,8 @@ def _stacked(fields: list[xr.DataArray], files: list[Path]) -> xr.DataArray:
                 f"{files[0]}: {ours[0]} [{ours[1]}] in {first.ndim}. Make them the same."
             )
     aligned = [align(f, first, str(file)) for f, file in zip(fields, files, strict=True)]
-    stacked = xr.DataArray(
-        np.concatenate(aligned), first.coords, aligned[0].dims, first.name, first.attrs
-    )
+    values = np.concatenate([field.data for field in aligned])
+    stacked = xr.DataArray(values, first.coords, aligned[0].dims, first.name, first.attrs)
     if all("run" in field.indexes for field in fields):
         return stacked.assign_coords(run=np.concatenate([field["run"] for field in fields]))
     return stacked

@@ -3,7 +3,8 @@
 import ast
 import hashlib
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -11,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 
+from v3n import cluster
 from v3n.arrays import chunks
 from v3n.emulators.base import Emulator
 from v3n.emulators.registry import load
 from v3n.ensembles.ensemble import Ensemble
+from v3n.errors import V3NError, V3NWarning
 from v3n.files.writing import atomic
 from v3n.scores import pooled, run_scores
 from v3n.threads import in_threads
@@ -60,18 +62,62 @@ def fitted(emulator: Emulator, train: Ensemble) -> Emulator:
     return emulator
 
 
+@dataclass(frozen=True)
+class Trial:
+    """An emulator's settings, and the runs that it learns from and is tested on."""
+
+    emulator: Emulator
+    train: Ensemble
+    test: Ensemble
+
+    @cached_property
+    def scores_path(self) -> Path:
+        settings, method = asdict(self.emulator), self.emulator.method
+        return cache_path(settings, method, self.train, self.test).with_suffix(".csv")
+
+    def run_here(self) -> None:
+        self._keep(_test_scores(fitted(self.emulator, self.train), self.train, self.test))
+
+    def keep(self, emulator: Emulator, scores: pd.DataFrame) -> None:
+        """Cache what a worker sent back. Workers need not share this disk."""
+        emulator.save(cache_path(asdict(emulator), emulator.method, self.train).with_suffix(".v3n"))
+        self._keep(scores)
+
+    def _keep(self, scores: pd.DataFrame) -> None:
+        with atomic(self.scores_path) as scratch:
+            scores.to_csv(scratch, index=False)
+
+    def scores(self) -> pd.DataFrame:
+        return pd.read_csv(self.scores_path).set_axis(self.test.parameters.index)
+
+
 def _test_scores(emulator: Emulator, train: Ensemble, test: Ensemble) -> pd.DataFrame:
-    path = cache_path(asdict(emulator), emulator.method, train, test).with_suffix(".csv")
-    with FileLock(path.with_suffix(".lock")):  # The same trial may be asked for twice at once.
-        if not path.exists():
-            emulator = fitted(emulator, train)
-            parts = (test.take(runs) for runs in chunks(len(test), test.grid.mask.size))
-            scores = [
-                run_scores(emulator.predict(p.parameters), p, varying=train.varying) for p in parts
-            ]
-            with atomic(path) as scratch:
-                pd.concat(scores).to_csv(scratch, index=False)
-    return pd.read_csv(path).set_axis(test.parameters.index)
+    parts = (test.take(runs) for runs in chunks(len(test), test.grid.mask.size))
+    return pd.concat(
+        [run_scores(emulator.predict(p.parameters), p, varying=train.varying) for p in parts]
+    )
+
+
+def _on_worker(
+    emulator: Emulator, train: Ensemble, test: Ensemble, digest: str
+) -> tuple[Emulator, pd.DataFrame]:
+    if digest != _code_digest(emulator.method):
+        raise V3NError("A worker has other code or libraries. Install this environment on all.")
+    with warnings.catch_warnings(action="ignore", category=V3NWarning):
+        emulator = replace(emulator).fit(train)
+        return emulator, _test_scores(emulator, train, test)
+
+
+def _run(trials: Iterable[Trial], client: cluster.Client | None) -> None:
+    """Run those that are not in the cache, each once."""
+    new = list({t.scores_path: t for t in trials if not t.scores_path.exists()}.values())
+    with cluster.connected(client or cluster.build_address() if new else None) as client:
+        if client is None:
+            in_threads(Trial.run_here, new, "Fitting")
+            return
+        tasks = [(t.emulator, t.train, t.test, _code_digest(t.emulator.method)) for t in new]
+        for number, result in cluster.results(client, _on_worker, tasks, "Fitting"):
+            new[number].keep(*result)
 
 
 @dataclass(frozen=True)
@@ -80,19 +126,20 @@ class Comparison:
 
     emulators: Mapping[str, Emulator]
     cases: Mapping[str, Mapping[int, Split]]
+    client: cluster.Client | None = None
 
     @cached_property
     def runs(self) -> pd.DataFrame:
         """The scores of each (case, method, seed, run)."""
-        keys = [(c, m, seed) for c in self.cases for m in self.emulators for seed in self.cases[c]]
-
-        def run(key: tuple[str, str, int]) -> pd.DataFrame:
-            case, method, seed = key
-            return _test_scores(replace(self.emulators[method], seed=seed), *self.cases[case][seed])
-
-        return pd.concat(
-            in_threads(run, keys, "Fitting"), keys=keys, names=["case", "method", "seed"]
-        )
+        trials = {
+            (case, method, seed): Trial(replace(emulator, seed=seed), *split)
+            for case, splits in self.cases.items()
+            for method, emulator in self.emulators.items()
+            for seed, split in splits.items()
+        }
+        _run(trials.values(), self.client)
+        scores = {key: trial.scores() for key, trial in trials.items()}
+        return pd.concat(scores, names=["case", "method", "seed"])
 
     @cached_property
     def by_seed(self) -> pd.DataFrame:

@@ -14,14 +14,9 @@ from v3n.emulators.gaussian.covariance import Form, Terms
 from v3n.emulators.gaussian.experts import Expert, Search, components, kriged, voters
 from v3n.emulators.predictor import State
 
-SAMPLE_CELLS = 3000
+SAMPLE_CELLS = 3000  # Hyperparameters are learned from this many.
 SMOOTH = Form("squared_exponential", projections=3)
 ROUGH = Form("matern52", projections=3, rough=True, amplitude=True)
-
-
-def cell_sample(Y: Array, rng: np.random.Generator) -> Array:
-    """The cells that hyperparameters are learned from."""
-    return np.sort(rng.permutation(Y.shape[1])[:SAMPLE_CELLS])
 
 
 def audible(Y: Array) -> Array:

@@ -1,5 +1,6 @@
 """The Gaussian-process emulator at the heart of V3NPlus, on its own."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,9 +12,10 @@ from v3n.emulators.gaussian import bands
 from v3n.emulators.gaussian.covariance import Form
 from v3n.emulators.gaussian.experts import Search
 from v3n.emulators.gaussian.kernels import KERNELS
-from v3n.emulators.gaussian.kriging import check_model
-from v3n.emulators.predictor import Predictor, State, Training, unit_columns
+from v3n.emulators.gaussian.kriging import centred, check_model
+from v3n.emulators.predictor import BlockPredictor, Piece, Predictor, State, Training, unit_columns
 from v3n.emulators.scales import fit_by_scale, predictor_by_scale
+from v3n.ensembles import blocks
 from v3n.errors import check_choice
 from v3n.threads import in_threads
 
@@ -30,6 +32,7 @@ class GP(Emulator):
     """
 
     method = "gp"
+    cellwise = True
 
     kernel: str = "auto"
     trend: str = "constant"
@@ -54,7 +57,7 @@ class GP(Emulator):
 
     def _fit_group(self, training: Training) -> State:
         rng, theta = np.random.default_rng(self.seed), training.theta
-        Y = training.outputs[:, bands.cell_sample(training.outputs, rng)]
+        Y = blocks.sample(training.outputs, bands.SAMPLE_CELLS, rng)
         forms, folds = self._forms(), training.folds(5, rng)[0][: 3 * self.check_intervals]
 
         def learn(runs: Array) -> State:
@@ -78,17 +81,21 @@ class GP(Emulator):
         return predictor_by_scale(lambda part: _Predictor(self._forms(), part), state)
 
 
-class _Predictor(Predictor):
+class _Predictor(BlockPredictor):
     def __init__(self, forms: list[Form], state: State) -> None:
         self.bands = bands.Bands(forms, state, state["theta"])
-        self.centre = state["outputs"].mean(axis=0, dtype=float)
-        self.Y = state["outputs"] - self.centre
-        self.sizes = self.bands.process_variances(self.Y) * state["widening"] ** 2
+        self.Y, self.centre = state["outputs"], state["outputs"].mean(axis=0, dtype=float)
+        super().__init__(len(self.centre))
+        sizes = blocks.by_cell(lambda Y: self.bands.process_variances(centred(Y)), self.Y)
+        self.sizes = sizes * state["widening"] ** 2
 
-    def moments(self, theta: Array) -> tuple[Array, Array]:
+    def pieces(self, theta: Array) -> Iterator[Piece]:
         weights, variances = self.bands.at(theta)
-        return self.centre + weights @ self.Y, np.sqrt(variances @ self.sizes)
+        for cells in self.blocks:
+            mean = self.centre[cells] + weights @ (self.Y[:, cells] - self.centre[cells])
+            yield cells, mean, np.sqrt(variances @ self.sizes[:, cells])
 
     @cached_property
     def patterns(self) -> Array:
-        return unit_columns(self.bands.leave_one_out @ self.Y)
+        errors = self.bands.leave_one_out
+        return blocks.by_cell(lambda Y: unit_columns(errors @ centred(Y)), self.Y)

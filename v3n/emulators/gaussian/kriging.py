@@ -6,10 +6,9 @@ With Q = R⁻¹ − R⁻¹H(HᵀR⁻¹H)⁻¹HᵀR⁻¹, everything follows from
 from contextlib import suppress
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dtrtri, dtrtrs
 
-from v3n.arrays import Array, chunks
+from v3n.arrays import Array
 from v3n.errors import V3NError, check_choice
 
 
@@ -30,11 +29,34 @@ def check_model(trend: str, nugget: float, theta: Array) -> None:
         )
 
 
+def whitened_columns(W: Array, Y: Array, votes: Array) -> tuple[float, Array]:
+    """Σ votes log yᵀQy, and the columns Wy, each scaled to the length √votes."""
+    Z = W @ Y
+    squares = np.maximum(np.einsum("ij,ij->j", Z, Z), 1e-200)
+    Z *= np.sqrt(votes / squares)
+    return votes @ np.log(squares), Z
+
+
+def centred(Y: Array) -> Array:
+    return Y - Y.mean(axis=0, dtype=float)
+
+
+def _lower_inverse(L: Array) -> Array:
+    """By halves, since matrix products free Python's lock and SciPy's LAPACK does not."""
+    if len(L) <= 64:
+        return dtrtri(L, lower=True)[0]
+    half, inverse = len(L) // 2, np.zeros_like(L)
+    top = inverse[:half, :half] = _lower_inverse(L[:half, :half])
+    bottom = inverse[half:, half:] = _lower_inverse(L[half:, half:])
+    inverse[half:, :half] = -bottom @ (L[half:, :half] @ top)
+    return inverse
+
+
 class Kriging:
     """Raises `numpy.linalg.LinAlgError` where R is not numerically positive definite."""
 
     def __init__(self, R: Array, H: Array) -> None:
-        self.L = cholesky(R, lower=True, check_finite=False)
+        self.L = np.linalg.cholesky(R, upper=True).T
         self.trend, self.trend_factor = np.linalg.qr(self._forward(H))
         self.degrees = len(H) - H.shape[1]
         diagonals = np.concatenate([np.diag(self.L), np.diag(self.trend_factor)])
@@ -53,26 +75,28 @@ class Kriging:
 
     def whitening(self) -> Array:
         """W. It is as large as R, so it is not kept."""
-        inverse = dtrtri(self.L, lower=True)[0]
-        return inverse - self.trend @ (self.trend.T @ inverse)
+        inverse = _lower_inverse(self.L)
+        inverse -= self.trend @ (self.trend.T @ inverse)
+        return inverse
 
     def log_likelihood(self, Y: Array, votes: Array) -> tuple[float, Array]:
         """The likelihood with each column's trend and variance integrated out, and its slope in R.
 
         Each column counts as often as its `votes`. The cost is O(r²n), whatever R depends on.
         """
-        W, (r, n), total = self.whitening(), Y.shape, votes.sum()
-        log_squares, M = 0.0, np.zeros((r, r))
-        for columns in chunks(n, r):
-            Z = W @ Y[:, columns]
-            squares = np.maximum(np.einsum("ij,ij->j", Z, Z), 1e-200)
-            log_squares += votes[columns] @ np.log(squares)
-            Z *= np.sqrt(votes[columns] / squares)
-            Z = W.T @ Z if n < r else Z  # Apply the outer Ws on the cheaper side.
-            M += Z @ Z.T
-        M = M if n < r else W.T @ M @ W
-        value = -total * self.half_log_determinants - self.degrees / 2 * log_squares
-        return value, self.degrees / 2 * M - total / 2 * (W.T @ W)
+        W = self.whitening()
+        log_squares, Z = whitened_columns(W, Y, votes)
+        if Y.shape[1] < len(Y):  # Apply the outer Ws on the cheaper side.
+            Z = W.T @ Z
+            return self.from_sums(W, votes.sum(), log_squares, Z @ Z.T)
+        return self.from_sums(W, votes.sum(), log_squares, W.T @ (Z @ Z.T) @ W)
+
+    def from_sums(
+        self, W: Array, votes: float, log_squares: float, M: Array
+    ) -> tuple[float, Array]:
+        """`log_likelihood`, given Σ log yᵀQy and M = Σ Qy yᵀQ / yᵀQy over the votes."""
+        value = -votes * self.half_log_determinants - self.degrees / 2 * log_squares
+        return value, self.degrees / 2 * M - votes / 2 * (W.T @ W)
 
     def weights(self, k: Array, h: Array, prior: Array | float) -> tuple[Array, Array]:
         """The runs' weights, (points, runs), and the share of the prior variance that is left.
@@ -80,13 +104,10 @@ class Kriging:
         Triangular solves keep the variance accurate where R is nearly singular.
         """
         a = self._forward(k.T)
-        g = (
-            solve_triangular(self.trend_factor, h.T, trans="T", check_finite=False)
-            - self.trend.T @ a
-        )
+        g = dtrtrs(self.trend_factor, h.T, trans=1)[0] - self.trend.T @ a
         variance = prior - np.einsum("ij,ij->j", a, a) + np.einsum("ij,ij->j", g, g)
-        w = solve_triangular(self.L, a + self.trend @ g, lower=True, trans="T", check_finite=False)
+        w = dtrtrs(self.L, a + self.trend @ g, lower=1, trans=1)[0]
         return w.T, np.maximum(variance, np.finfo(float).eps * prior)  # Any less is rounding.
 
     def _forward(self, B: Array) -> Array:
-        return solve_triangular(self.L, B, lower=True, check_finite=False)
+        return dtrtrs(self.L, B, lower=1)[0]

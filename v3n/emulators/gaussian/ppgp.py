@@ -1,6 +1,6 @@
 """The parallel partial Gaussian process of Gu and Berger (2016), with RobustGaSP's defaults."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -9,14 +9,21 @@ from scipy.linalg.lapack import dtrcon
 from scipy.optimize import brentq
 from scipy.special import ndtr, stdtrit
 
-from v3n.arrays import Array, chunks
+from v3n.arrays import Array, Matrix, chunks
 from v3n.emulators.base import Emulator, twins
 from v3n.emulators.gaussian.kernels import KERNELS, gaps, separable
-from v3n.emulators.gaussian.kriging import Kriging, check_model, trend_basis
-from v3n.emulators.gaussian.search import maximise
-from v3n.emulators.predictor import Predictor, State, Training, unit_columns
+from v3n.emulators.gaussian.kriging import (
+    Kriging,
+    centred,
+    check_model,
+    trend_basis,
+    whitened_columns,
+)
+from v3n.emulators.gaussian.search import maximise, polish
+from v3n.emulators.predictor import BlockPredictor, Piece, Predictor, State, Training, unit_columns
+from v3n.ensembles import blocks
 from v3n.errors import V3NError, check_choice, warn
-from v3n.threads import one_thread
+from v3n.threads import in_threads
 
 PRIOR_A = 0.2
 FIRST_CELLS = 1000
@@ -32,6 +39,7 @@ class PPGP(Emulator):
     """
 
     method = "ppgp"
+    cellwise = True
 
     kernel: str = "matern52"
     trend: str = "constant"
@@ -56,9 +64,8 @@ class PPGP(Emulator):
         if self.trend == "linear":  # Report it for a trend in the parameters' own units.
             value -= training.outputs.shape[1] * np.log(training.spans).sum()
         beta, eta = posterior.unpack(x)
-        state = {"theta": theta, "outputs": training.outputs, "beta": beta, "nugget": eta}
-        state |= {"ranges": training.spans / beta, "log_posterior": value}
-        return {name: np.asarray(array) for name, array in state.items()}
+        state = {"theta": theta, "outputs": training.outputs, "beta": beta, "nugget": np.array(eta)}
+        return state | {"ranges": training.spans / beta, "log_posterior": np.array(value)}
 
     def _predictor(self, state: State) -> Predictor:
         return _Predictor(state, self.kernel, self.trend)
@@ -67,26 +74,32 @@ class PPGP(Emulator):
 class Posterior:
     """The marginal posterior of x = (log β, log η), under the jointly robust prior."""
 
-    def __init__(self, theta: Array, Y: Array, kernel: str, trend: str, nugget: float) -> None:
+    def __init__(self, theta: Array, Y: Matrix, kernel: str, trend: str, nugget: float) -> None:
         (r, v), n = theta.shape, Y.shape[1]
         self.kernel, self.nugget, self.v = kernel, nugget, v
         self.pairs = np.triu_indices(r, 1)
         self.distances = np.abs(theta[self.pairs[0]] - theta[self.pairs[1]]).T.copy()
         self.H = trend_basis(trend, theta)
-        self.Y = Y - Y.mean(axis=0, dtype=float)
+        self.Y = Y
         self.C = r ** (-1 / v)
         self.b = (PRIOR_A + v) * (r * n) ** (-1 / v)
 
     def unpack(self, x: Array) -> tuple[Array, float]:
         return np.exp(x[: self.v]), np.exp(x[-1]) if self.nugget is True else float(self.nugget)
 
-    def __call__(self, x: Array, Y: Array | None = None) -> tuple[float, Array]:
-        """The log posterior and its gradient. `Y` is a sample of cells that stands for all."""
-        Y = self.Y if Y is None else Y
-        beta, eta = self.unpack(x)
+    def __call__(self, x: Array, sample: Array | None = None) -> tuple[float, Array]:
+        """The log posterior and its gradient. `sample` is some centred cells that stand for all."""
+        (beta, eta), n = self.unpack(x), self.Y.shape[1]
         R, slopes = self._correlation(beta, eta)
-        votes = np.full(Y.shape[1], self.Y.shape[1] / Y.shape[1])
-        value, slope = Kriging(R, self.H).log_likelihood(Y, votes)
+        kriging = Kriging(R, self.H)
+        if sample is None:
+            W, log_squares, M = kriging.whitening(), 0.0, np.zeros_like(R)
+            for _, sums in blocks.each_block(partial(_sums, W), self.Y):
+                log_squares, M = log_squares + sums[0], M + sums[1]
+            value, slope = kriging.from_sums(W, n, log_squares, W.T @ M @ W)
+        else:
+            votes = np.full(sample.shape[1], n / sample.shape[1])
+            value, slope = kriging.log_likelihood(sample, votes)
         t = self.C * beta.sum() + eta
         prior_slope = PRIOR_A / t - self.b
         gradient = slopes @ (2 * slope * R)[self.pairs] + prior_slope * self.C * beta
@@ -95,28 +108,29 @@ class Posterior:
         return value + PRIOR_A * np.log(t) - self.b * t, gradient
 
     def mode(self, rng: np.random.Generator) -> tuple[float, Array]:
-        """Search from two starts on a sample of the cells, then finish on all of them."""
+        """Search from three starts on a sample of the cells, then finish on all of them."""
         n, size = self.Y.shape[1], self.v + (self.nugget is True)
-        sample = self.Y[:, rng.permutation(n)[:FIRST_CELLS]] if n > 2 * FIRST_CELLS else self.Y
-        with one_thread() if len(self.H) < 500 else nullcontext():
-            least = self._least_log_beta()
-            low = np.append(np.full(self.v, least), np.log(1e-14))[:size]
-            high = np.append(np.full(self.v, np.log(1e6)), np.log(1e4))[:size]
-            half_prior = (PRIOR_A + self.v) / (2 * self.v * self.C * self.b)
-            starts = [(least + np.log(50), 1e-4), (np.log(half_prior), 2e-4), (max(least, 0), 1e-3)]
-            found = []
-            for log_beta, eta in starts:
-                start = np.append(np.full(self.v, log_beta), np.log(eta))[:size]
-                found.append(maximise(partial(self, Y=sample), start, low, high))
-        value, x = max(found, key=lambda result: result[0])
-        if sample is not self.Y:
-            value, x = maximise(self, x, low, high, tolerance=1e-3)
+        sample = centred(blocks.sample(self.Y, FIRST_CELLS if n > 2 * FIRST_CELLS else n, rng))
+        least, cheap = self._least_log_beta(), partial(self, sample=sample)
+        low = np.append(np.full(self.v, least), np.log(1e-14))[:size]
+        high = np.append(np.full(self.v, np.log(1e6)), np.log(1e4))[:size]
+        half_prior = (PRIOR_A + self.v) / (2 * self.v * self.C * self.b)
+        starts = [(least + np.log(50), 1e-4), (np.log(half_prior), 2e-4), (max(least, 0), 1e-3)]
+        is_all = sample.shape[1] == n
+
+        def search(start: tuple[float, float]) -> tuple[float, Array]:
+            x = np.append(np.full(self.v, start[0]), np.log(start[1]))[:size]
+            return maximise(cheap, x, low, high, tolerance=1e-7 if is_all else 1e-3 * n)
+
+        value, x = max(in_threads(search, starts, "Fitting PPGP"), key=lambda found: found[0])
+        if np.isfinite(value) and not is_all:
+            value, x = polish(self, cheap, x, low, high, 1e-6 * n)
         if not np.isfinite(value):
             raise V3NError("Some runs are too close to interpolate. Use nugget=True.")
         return value, x
 
     def _correlation(self, beta: Array, eta: float) -> tuple[Array, Array]:
-        R = np.diag(np.full(len(self.H), 1 + eta))
+        R = np.diag(np.full(len(self.H), 1.0 + eta))
         correlations, slopes = separable(self.kernel, self.distances, beta)
         R[self.pairs] = R.T[self.pairs] = correlations
         return R, slopes
@@ -135,27 +149,34 @@ class Posterior:
         return high if excess(high) >= 0 else brentq(excess, low, high, xtol=0.02)
 
 
-class _Predictor(Predictor):
+def _sums(W: Array, Y: Array) -> tuple[float, Array]:
+    log_squares, Z = whitened_columns(W, centred(Y), np.ones(Y.shape[1]))
+    return log_squares, Z @ Z.T
+
+
+class _Predictor(BlockPredictor):
     def __init__(self, state: State, kernel: str, trend: str) -> None:
         self.theta, self.beta, self.eta = state["theta"], state["beta"], float(state["nugget"])
         self.kernel, self.trend = kernel, trend
-        self.centre = state["outputs"].mean(axis=0, dtype=float)
-        self.Y = state["outputs"] - self.centre
+        self.Y, self.centre = state["outputs"], state["outputs"].mean(axis=0, dtype=float)
+        super().__init__(len(self.centre))
         R, H = self._correlation(self.theta), trend_basis(trend, self.theta)
         self.kriging = Kriging.forgiving(R + self.eta * np.eye(len(R)), H)
         W = self.kriging.whitening()
-        parts = (W @ self.Y[:, part] for part in chunks(*self.Y.shape[::-1]))
-        norms = np.concatenate([np.linalg.norm(Z, axis=0) for Z in parts])
+        norms = blocks.by_cell(lambda Y: np.linalg.norm(W @ centred(Y), axis=0), self.Y)
         self.sigma = norms / np.sqrt(self.kriging.degrees - 2)
 
-    def moments(self, theta: Array) -> tuple[Array, Array]:
+    def pieces(self, theta: Array) -> Iterator[Piece]:
         h = trend_basis(self.trend, theta)
         weights, left = self.kriging.weights(self._correlation(theta), h, 1 + self.eta)
-        return self.centre + weights @ self.Y, np.outer(np.sqrt(left), self.sigma)
+        for cells in self.blocks:
+            mean = self.centre[cells] + weights @ (self.Y[:, cells] - self.centre[cells])
+            yield cells, mean, np.outer(np.sqrt(left), self.sigma[cells])
 
     @cached_property
     def patterns(self) -> Array:
-        return unit_columns(self.kriging.whitening() @ self.Y)
+        W = self.kriging.whitening()
+        return blocks.by_cell(lambda Y: unit_columns(W @ centred(Y)), self.Y)
 
     def multiple(self, score: Array) -> Array:
         if np.ndim(score):

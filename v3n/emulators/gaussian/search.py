@@ -1,8 +1,10 @@
 """The search for a posterior mode."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import Bounds, minimize
 
 from v3n.arrays import Array
@@ -59,3 +61,28 @@ def maximise(
     except np.linalg.LinAlgError:
         return -np.inf, start
     return best
+
+
+def polish(
+    objective: Objective, cheap: Objective, x: Array, low: Array, high: Array, tolerance: float
+) -> tuple[float, Array]:
+    """The mode of a costly objective, from the mode `x` of a cheap one of nearly the same shape.
+
+    Newton's steps with the cheap one's curvature need only a few costly evaluations.
+    """
+    value, gradient = objective(x)
+    with suppress(np.linalg.LinAlgError):
+        slope = cheap(x)[1]
+        curvature = np.array([slope - cheap(x + 0.02 * step)[1] for step in np.eye(len(x))]) / 0.02
+        curvature = (curvature + curvature.T) / 2 + tolerance * np.eye(len(x))
+        for _ in range(12):
+            free = np.where(gradient > 0, x < high, x > low)
+            step = np.zeros_like(x)
+            step[free] = cho_solve(cho_factor(curvature[np.ix_(free, free)]), gradient[free])
+            if gradient @ step < 2 * tolerance:
+                return value, x
+            moved = (x + step).clip(low, high)
+            if (found := objective(moved))[0] < value:
+                break
+            x, (value, gradient) = moved, found
+    return maximise(objective, x, low, high, tolerance=tolerance)

@@ -126,7 +126,7 @@ def evaluate(
     weights = [tf.constant(array) for array in weights]
     specs = _of_any_length((tables, queries, cells))
     compiled = _evaluate.get_concrete_function(weights, *specs, spread)
-    
+
     def run(rows: slice) -> Array:
         indices = tf.constant(queries[rows]), tf.constant(cells[rows])
         return compiled(weights, tables, *indices, spread).numpy()

@@ -11,7 +11,7 @@ from v3n.emulators.tensorflow import tf
 
 def scaling(training: Training, m: int, C: int, offsets: tuple[int, ...], relu: bool) -> State:
     """The neighbours and the scales that training and prediction share."""
-    theta, Y = training.theta, training.outputs
+    theta, Y, geometry = training.theta, training.outputs, training.geometry()
     centre, scale = Y.mean(axis=0, dtype=float), Y.std(axis=0, dtype=float)
     overall = np.sqrt(np.mean(scale**2) + centre.var())
     # One mean and one deviation serve, unless that leaves many cells below float32's resolution.
@@ -27,8 +27,8 @@ def scaling(training: Training, m: int, C: int, offsets: tuple[int, ...], relu: 
         "scale": scale,
         "floor": (-centre / scale if relu else np.full_like(scale, -np.inf)).astype(np.float32),
         "m": np.array(m),
-        "nearby": features.nearby_cells(training.geometry.embedding, C).astype(np.int32),
-        "coordinates": training.geometry.coordinates,
+        "nearby": features.nearby_cells(geometry.embedding, C).astype(np.int32),
+        "coordinates": geometry.coordinates,
         "run_centre": run_part.mean(axis=(0, 1)),
         "run_scale": _deviation(run_part.reshape(-1, run_part.shape[2])),
     }
@@ -63,8 +63,8 @@ class Rows:
             *self._shared,
         )
 
-    def fields(self, weights: list[Array], points: Array, among: Array, *, spread: bool) -> Array:
-        """`evaluate` on every cell of each point: (1 or 2, points, cells)."""
-        queries, cells = np.divmod(np.arange(len(points) * self.cells), self.cells)
-        result = evaluate(weights, self.tables(points, among), queries, cells, spread=spread)
-        return result.reshape(-1, len(points), self.cells)
+    def fields(self, weights: list[Array], tables: Tables, cells: slice, *, spread: bool) -> Array:
+        """`evaluate` on these cells of each query: (1 or 2, queries, cells)."""
+        queries, within = np.mgrid[: len(tables.query_runs), cells]
+        result = evaluate(weights, tables, queries.ravel(), within.ravel(), spread=spread)
+        return result.reshape(-1, *queries.shape)

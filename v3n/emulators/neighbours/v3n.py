@@ -1,5 +1,6 @@
 """The V3N emulator and its published settings."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +10,7 @@ import numpy as np
 from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.emulators.neighbours.features import PUBLISHED_OFFSETS, ranked_runs
-from v3n.emulators.predictor import Predictor, State, Training, unit_columns
+from v3n.emulators.predictor import BlockPredictor, Piece, Predictor, State, Training, unit_columns
 from v3n.errors import V3NError, check_choice
 
 # Sections 5.1.1.2 and 5.2.2 of the dissertation, where they differ from the defaults below. For
@@ -87,7 +88,8 @@ class V3N(Emulator):
         weights, history = train(
             trainer, targets, schedule, budget * (0.8 if self.tune else 1), rng
         )
-        mean, sensitivity = table.fields(weights, theta[waiting], first, spread=True)
+        tables = table.tables(theta[waiting], first)
+        mean, sensitivity = table.fields(weights, tables, slice(0, n), spread=True)
         errors = state["outputs"][waiting] - mean
         tau, rate = self.tau, self.dropout
         if self.tune:
@@ -125,26 +127,30 @@ class V3N(Emulator):
         return _Predictor(state)
 
 
-class _Predictor(Predictor):
+class _Predictor(BlockPredictor):
     def __init__(self, state: State) -> None:
         from v3n.emulators.neighbours.rows import Rows
 
         self.state, self.rows, self.runs = state, Rows(state), np.arange(len(state["theta"]))
         self.weights = [state[key] for key in sorted(state) if key.startswith("weights/")]
         self.cell_variance = state["outputs"].var(axis=0)
+        super().__init__(self.rows.cells)
 
     def mean(self, theta: Array) -> Array:
-        (mean,) = self.rows.fields(self.weights, theta, self.runs, spread=False)
-        return self.state["centre"] + self.state["scale"] * mean
+        tables = self.rows.tables(theta, self.runs)
+        means = [self.rows.fields(self.weights, tables, b, spread=False)[0] for b in self.blocks]
+        return self.state["centre"] + self.state["scale"] * np.hstack(means)
 
-    def moments(self, theta: Array) -> tuple[Array, Array]:
-        state = self.state
-        mean, sensitivity = self.rows.fields(self.weights, theta, self.runs, spread=True)
-        variance = 1 / state["tau"] + state["rate"] / (1 - state["rate"]) * sensitivity
-        # Dropout knows nothing of the design's edge. Beyond it, add the ensemble's own spread.
+    def pieces(self, theta: Array) -> Iterator[Piece]:
+        state, tables = self.state, self.rows.tables(theta, self.runs)
         beyond = np.square(theta - theta.clip(0, 1)).sum(axis=1)
-        variance += 4 * np.outer(beyond, self.cell_variance)
-        return state["centre"] + state["scale"] * mean, state["scale"] * np.sqrt(variance)
+        for cells in self.blocks:
+            mean, sensitivity = self.rows.fields(self.weights, tables, cells, spread=True)
+            variance = 1 / state["tau"] + state["rate"] / (1 - state["rate"]) * sensitivity
+            # Dropout knows nothing of the design's edge. Beyond it, add the ensemble's own spread.
+            variance += 4 * np.outer(beyond, self.cell_variance[cells])
+            scale = state["scale"][cells]
+            yield cells, state["centre"][cells] + scale * mean, scale * np.sqrt(variance)
 
     @cached_property
     def patterns(self) -> Array:

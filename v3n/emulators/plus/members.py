@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from v3n.arrays import Array
+from v3n.arrays import Array, Matrix
 from v3n.emulators.gaussian import bands
 from v3n.emulators.gaussian.covariance import Form, Terms
 from v3n.emulators.plus import regions
 from v3n.emulators.plus.transforms import Identity, Logarithm, Ranks
 from v3n.emulators.predictor import State
+from v3n.ensembles import blocks
 
 Kriged = tuple[Array, Array]
 Moments = Callable[[Kriged], tuple[Array, Array]]
@@ -20,7 +21,7 @@ Processes = bands.Bands | regions.Regions
 @dataclass(frozen=True)
 class Member:
     form: Form
-    transform: type[Identity] | type[Ranks] = Identity
+    transform: type[Identity | Logarithm | Ranks] = Identity
     by_region: bool = False
 
     def learn(self, theta: Array, Y: Array, screened: Terms, rng: np.random.Generator) -> State:
@@ -59,6 +60,7 @@ MEMBERS = {
 }
 
 
-def varies_by_factors(Y: Array) -> bool:
+def varies_by_factors(Y: Matrix) -> bool:
     """Whether the logarithmic member has anything to offer."""
-    return bool(Y.min() > 0 and np.median(Y.max(axis=0) / Y.min(axis=0)) > 2)
+    least, most = blocks.extremes(Y)
+    return bool(least.min() > 0 and np.median(most / least) > 2)

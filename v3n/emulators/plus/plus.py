@@ -1,20 +1,32 @@
 """The default emulator."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from v3n.arrays import Array, chunks
+from v3n.arrays import Array
 from v3n.emulators.base import Emulator
-from v3n.emulators.gaussian.bands import cell_sample
+from v3n.emulators.gaussian.bands import SAMPLE_CELLS
 from v3n.emulators.plus import intervals
-from v3n.emulators.plus.members import MEMBERS, varies_by_factors
+from v3n.emulators.plus.members import MEMBERS, Kriged, varies_by_factors
 from v3n.emulators.plus.stack import Stack, learn, member_weights
-from v3n.emulators.predictor import Predictor, State, Training, interval_score, unit_columns
+from v3n.emulators.predictor import (
+    BY_CELL,
+    BlockPredictor,
+    Piece,
+    Predictor,
+    State,
+    Training,
+    interval_score,
+    unit_columns,
+)
 from v3n.emulators.scales import fit_by_scale, group_states, predictor_by_scale
+from v3n.ensembles import blocks
 from v3n.errors import V3NError, check_choice
+from v3n.progress import track
 from v3n.threads import in_threads
 
 FOLDS = 5
@@ -29,6 +41,7 @@ class V3NPlus(Emulator):
     """
 
     method = "plus"
+    cellwise = True
 
     members: tuple[str, ...] = tuple(MEMBERS)
 
@@ -44,7 +57,7 @@ class V3NPlus(Emulator):
         names = [
             n for n in MEMBERS if n in self.members and (n != "logarithmic" or varies_by_factors(Y))
         ]
-        sample = Y[:, cell_sample(Y, rng)]
+        sample = blocks.sample(Y, SAMPLE_CELLS, rng)
         folds, groups = training.folds(FOLDS, rng)
         final, *learned = in_threads(
             lambda runs: learn(names, theta[runs], sample[runs], self.seed),
@@ -156,69 +169,66 @@ class _CrossFit:
 
     def record(self, state: State) -> State:
         """Every cell's out-of-fold errors as normal scores, and the sums behind the scores."""
-        Y, multiples = state["outputs"], state["multiples"]
-        scores, reach = np.empty(Y.shape, np.float16), intervals.multiple(np.array(1.96), multiples)
-
-        def fill(fold: tuple[Array, State]) -> Array:
-            (runs, learned), totals = fold, np.zeros(4)
+        Y, small = state["outputs"], {k: a for k, a in state.items() if k not in BY_CELL}
+        scores, totals = blocks.blank_like(Y, np.float16), np.zeros(4)
+        for runs, learned in track(self.folds, "Scoring"):
             stack = Stack(list(state["members"]), learned, self.theta[runs])
-            kriged = stack.at(self.theta[~runs])
-            for cells in chunks(Y.shape[1], len(Y), 2**19):
-                mean, sd = _moments(state, *stack.on_cells(Y[runs, cells], self.bounds)(*kriged))
-                truth = Y[~runs, cells]
-                scores[~runs, cells] = intervals.normal_score(
-                    (truth - mean) / (sd + 1e-150), multiples
-                )
-                lower, upper = ((mean + sign * reach * sd).clip(*self.bounds) for sign in (-1, 1))
-                covered, penalised = (
-                    (lower <= truth) & (truth <= upper),
-                    interval_score(truth, lower, upper, 0.95),
-                )
-                totals += [
-                    a.sum() for a in ((truth - mean) ** 2, covered, upper - lower, penalised)
-                ]
-            return totals
-
-        totals = np.sum(in_threads(fill, self.folds, "Scoring"), axis=0)
-        return {"error_scores": scores, "totals": totals}
+            score = partial(_scored, small, stack, stack.at(self.theta[~runs]), runs)
+            for cells, (normal, sums) in blocks.each_block(score, Y):
+                scores[~runs, cells] = normal
+                totals += sums
+        return {"error_scores": blocks.lazily(scores), "totals": totals}
 
 
-class _Predictor(Predictor):
+def _scored(
+    state: State, stack: Stack, at: tuple[list[Kriged], Array], runs: Array, Y: Array
+) -> tuple[Array, list[float]]:
+    """The normal scores of the other runs' errors, and the sums behind `out_of_fold`."""
+    bounds, multiples, truth = tuple(state["bounds"]), state["multiples"], Y[~runs]
+    mean, sd = _moments(state, *stack.on_cells(Y[runs], bounds)(*at))
+    reach = intervals.multiple(np.array(1.96), multiples) * sd
+    lower, upper = (mean - reach).clip(*bounds), (mean + reach).clip(*bounds)
+    covered = (lower <= truth) & (truth <= upper)
+    terms = (truth - mean) ** 2, covered, upper - lower, interval_score(truth, lower, upper, 0.95)
+    normal = intervals.normal_score((truth - mean) / (sd + 1e-150), multiples)
+    return normal.astype(np.float16), [term.sum() for term in terms]
+
+
+class _Predictor(BlockPredictor):
     def __init__(self, state: State) -> None:
         self.state, Y, bounds = state, state["outputs"], tuple(state["bounds"])
+        super().__init__(Y.shape[1])
         self.stack = Stack(list(state["members"]), state, state["theta"])
-        blocks = list(chunks(Y.shape[1], 1, 2048))
-        self.blocks = in_threads(
-            lambda cells: self.stack.on_cells(Y[:, cells], bounds), blocks, "Preparing"
+        self.parts = in_threads(
+            lambda cells: self.stack.on_cells(Y[:, cells], bounds), self.blocks, "Preparing"
         )
         # An event that only one run shows can blow the blend up. Hold it to each cell's range.
-        self.ceilings = [np.ptp(Y[:, cells], axis=0) for cells in blocks]
+        self.ceiling = np.ptp(Y, axis=0)
 
-    def moments(self, theta: Array) -> tuple[Array, Array]:
-        kriged, neighbours = self.stack.at(theta)
+    def pieces(self, theta: Array) -> Iterator[Piece]:
+        (kriged, neighbours), weights = self.stack.at(theta), self.state["weights"]
         # The blend vouches only for points about as hard as left-out runs were. At much harder
         # ones, as between the levels of a factorial design, the members' variance is the floor.
         novelty = (1 - 4 / (neighbours[1].sum(axis=1, keepdims=True) ** 2 + 1e-300)).clip(0)
-        weights, results = self.state["weights"], []
-        for parts, ceiling in zip(self.blocks, self.ceilings, strict=True):
+        for cells, parts in zip(self.blocks, self.parts, strict=True):
             means, variances = parts(kriged, neighbours)
             mean, sd = _moments(self.state, means, variances)
             floor = novelty * np.tensordot(weights, variances[: len(weights)], 1)
-            results.append((mean, np.maximum(np.minimum(sd, ceiling), np.sqrt(floor))))
-        mean, sd = np.concatenate(results, axis=2)
-        return mean, sd
+            yield cells, mean, np.maximum(np.minimum(sd, self.ceiling[cells]), np.sqrt(floor))
 
     def mean(self, theta: Array) -> Array:
         kriged, weights = self.stack.at(theta)[0], self.state["weights"]
-        return np.hstack(
-            [np.tensordot(weights, parts(kriged, None)[0], 1) for parts in self.blocks]
-        )
+        return np.hstack([np.tensordot(weights, parts(kriged, None)[0], 1) for parts in self.parts])
 
     @cached_property
     def patterns(self) -> Array:
         shared = np.float32(self.state["coherence"])
-        own = unit_columns(self.state["error_scores"].astype(np.float32) + 1e-6)
-        return np.vstack([np.sqrt(1 - shared) * own, np.full_like(own[:1], np.sqrt(shared))])
+        scores = self.state["error_scores"]
+        patterns = np.full((len(scores) + 1, scores.shape[1]), np.sqrt(shared))
+        for cells in self.blocks:
+            own = unit_columns(scores[:, cells].astype(np.float32) + 1e-6)
+            patterns[:-1, cells] = np.sqrt(1 - shared) * own
+        return patterns
 
     def multiple(self, score: Array) -> Array:
         return intervals.multiple(score, self.state["multiples"])

@@ -40,6 +40,7 @@ def learn(form: Form, theta: Array, Y: Array, screened: Terms, rng: np.random.Ge
 class Regions:
     def __init__(self, form: Form, state: State, theta: Array) -> None:
         self.experts = [Expert(form, x, theta) for x in state["regions"]]
+        self.whitenings = [expert.kriging.whitening() for expert in self.experts]
 
     def at(self, points: Array) -> tuple[Array, Array]:
         """Weights, (regions, points, runs), and unit variances, (points, regions)."""
@@ -49,7 +50,8 @@ class Regions:
     def shares(self, centred: Array) -> tuple[Array, Array]:
         """Each region's share of each cell, and its process variance there: (regions, cells)."""
         krigings = [expert.kriging for expert in self.experts]
-        squares = np.array([np.sum((k.whitening() @ centred) ** 2, axis=0) for k in krigings])
+        whitened = (W @ centred for W in self.whitenings)
+        squares = np.array([np.einsum("ij,ij->j", Z, Z) for Z in whitened])
         determinants = np.array([[k.half_log_determinants] for k in krigings])
         degrees = krigings[0].degrees
         likelihoods = -determinants - degrees / 2 * np.log(squares + 1e-200)
