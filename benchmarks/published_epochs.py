@@ -14,18 +14,20 @@ import pandas as pd
 import v3n
 from v3n.books.sources import ROOT
 from v3n.study import records
-from v3n.study.chapter import Chapter
+from v3n.study.chapter import ocean_splits
 from v3n.study.trials import Comparison
 
 warnings.simplefilter("ignore", v3n.V3NWarning)
-emulator, cases = v3n.V3N.published(patience=300), Chapter("epochs", "quick").ocean_cases()
+emulator, cases = (
+    v3n.V3N.published(patience=300),
+    ocean_splits(v3n.open_ensemble(ROOT / "data" / "ocean.nc"), 0),
+)
 for case in sys.argv[1:]:
-    comparison, start = Comparison({"V3N": emulator}, {case: cases[case]}), time.process_time()
+    comparison, start = Comparison({"V3N": emulator}, {case: {0: cases[case]}}), time.process_time()
     scores = comparison.by_seed.reset_index()
     history = comparison.fitted(case)["V3N"].fitted.state["history"]
     scores["epochs"], scores["steps"] = emulator.epochs, int(history[-1, 0])
     scores["core_seconds"] = time.process_time() - start
-    folder = ROOT / "data" / "records" / "published_epochs"
-    records.write(scores, folder / f"{case}_scores.csv")
+    records.write(scores, records.EPOCHS / f"{case}_scores.csv")
     curve = pd.DataFrame(history, columns=["step", "validation_rmse"]).astype({"step": int})
-    records.write(curve, folder / f"{case}_training.csv")
+    records.write(curve, records.EPOCHS / f"{case}_training.csv")

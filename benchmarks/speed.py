@@ -1,107 +1,199 @@
-"""Time and peak memory on the stand-ins: `python benchmarks/speed.py [PART...]`.
+"""Time and peak memory beside the peers: `python benchmarks/speed.py [PART...] [--out DIR]`."""
 
-Each part runs in a process of its own, so that its peak memory is its own.
-"""
-
-import resource
-import subprocess
+import argparse
+import os
 import sys
-import time
-import warnings
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import networks
 import numpy as np
+import pandas as pd
+import targets
+from timing import COLUMNS, Log, apart, run
 
 import v3n
 
-DATA = Path(__file__).parent.parent / "data"
+SMALL = [(30, 2, 100), (100, 30, 3000), (200, 3, 1001), (200, 4, 29_241)]  # runs, parameters, cells
+LARGE = [(2000, 10, 10_000), (200, 5, 1_000_000)]
+METHODS = {"plus": "V3NPlus", "gp": "GP", "ppgp": "PPGP"}
+PEERS = ("RobustGaSP", "surmise", "ESEm")
+TEST_RUNS = 50
 
 
-def timed(label, work):
-    start = time.perf_counter()
-    result = work()
-    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(f"{label:44}{seconds:9.3f} s{peak / 2**20:7.2f} GB", flush=True)
-    return result
+def make_files(folder, runs, parameters, cells):
+    import synthetic
+
+    train = synthetic.ensemble(runs, parameters, cells)
+    test = synthetic.ensemble(TEST_RUNS, parameters, cells, design_seed=1)
+    train.to_netcdf(folder / "train.nc")
+    test.to_netcdf(folder / "test.nc")
+    noise = np.random.default_rng(0).normal(0, 0.1, test["field"].shape[1:])
+    (test["field"][0] + noise).reset_coords(drop=True).to_netcdf(folder / "observed.nc")
+    for name, dataset in {"theta": train, "points": test}.items():
+        np.save(folder / name, np.column_stack([dataset[f"p{i}"] for i in range(parameters)]))
+    np.save(folder / "outputs", train["field"].values.reshape(runs, -1))
+    np.save(folder / "truth", test["field"].values.reshape(TEST_RUNS, -1))
 
 
-def split(field):
-    return v3n.random_split(
-        v3n.open_ensemble(DATA / f"{field}.nc"), 50 if field == "ocean" else 425
+def rmspe(mean, folder):
+    truth = np.load(folder / "truth.npy", mmap_mode="r")
+    mean = np.reshape(mean, truth.shape)
+    return np.sqrt(np.mean([np.mean((a - b) ** 2) for a, b in zip(mean, truth, strict=True)]))
+
+
+def in_python(log, folder, method, lazy=None):
+    from v3n.ensembles.reading import read_points
+
+    points, emulator = read_points(folder / "test.nc"), getattr(v3n, METHODS[method])()
+    train = log.call("open", lambda: v3n.open_ensemble(folder / "train.nc", lazy=lazy))
+    log.call("fit", lambda: emulator.fit(train))
+    log.call("save", lambda: emulator.save(folder / f"{method}.v3n"))
+    if not lazy:
+        log.call("prepare", lambda: emulator.predictor)
+        log.call("predict 1", lambda: emulator.predict(points[:1]), repeats=15)
+    log.call(
+        f"predict {TEST_RUNS}",
+        lambda: emulator.predict(points)["mean"].values,
+        score=lambda mean: rmspe(mean, folder),
     )
+    if not lazy:
+        log.call("sample 20", lambda: emulator.sample(points[:1], 20))
+    train = emulator = None
+    log.call("load", lambda: v3n.load(folder / f"{method}.v3n", lazy=lazy))
 
 
-def emulators():
-    for field in "ocean", "ice_sheet":
-        train, test = split(field)
-        for emulator in v3n.PPGP(), v3n.GP(), v3n.V3NPlus():
-            name = f"{field}, {type(emulator).__name__}"
-            timed(f"{name}: fit", lambda e=emulator, runs=train: e.fit(runs))
-            for count in len(test), 1:
-                timed(
-                    f"{name}: predict {count}",
-                    lambda e=emulator, p=test.parameters[:count]: e.predict(p),
-                )
+def by_command(log, folder, method, *, fit):
+    model = folder / f"{method}.v3n"
+    if fit:
+        words = "fit", folder / "train.nc", "--method", method, "-o", model
+        log.command("fit", *words, repeats=3 if fit == "thrice" else 1)
+    log.command(f"predict {TEST_RUNS}", "predict", model, folder / "test.nc", "-o", folder / "o.nc")
 
 
-def analyses():
-    for field, noise in ("ocean", 0.05), ("ice_sheet", 50):
-        train, test = split(field)
-        emulator, truth = v3n.V3NPlus().fit(train), test.outputs[len(test) // 2]
-        observed = truth + np.random.default_rng(0).normal(0, noise, truth.shape)
-        timed(f"{field}: sensitivity", lambda e=emulator: v3n.sensitivity(e))
-        result = timed(f"{field}: calibrate", lambda e=emulator, z=observed: v3n.calibrate(e, z))
-        print(f"  least effective size {result['diagnostics']['ess'].min().item():.0f}")
+def beside_peers(log, folder, limit):
+    python, script = os.environ.get("V3N_PEERS_PYTHON", sys.executable), Path(__file__).parent
+    for peer in PEERS:
+        status, seconds, peak, printed = run([python, script / "peers.py", peer, folder], limit)
+        own = replace(log, method=peer)
+        if not status:
+            fit, predict = map(float, printed.split()[-2:])
+            own.add("fit", "peer", fit, peak)
+            error = rmspe(np.load(folder / "mean.npy"), folder)
+            own.add(f"predict {TEST_RUNS}", "peer", predict, peak, error)
+        elif seconds >= limit:
+            own.add("stopped unfinished", "peer", seconds)
+        else:
+            print(f"{peer} is not installed, or failed: {printed.strip().splitlines()[-1:]}")
+    if (folder / "ranges").exists():
+        apart(compare_modes, replace(log, method="PPGP"), folder)
 
 
-def v3n_ice_sheet():
-    train, test = split("ice_sheet")
-    emulator = v3n.V3N.published("ice_sheet", steps=200)
-    timed("ice_sheet, V3N: 200 steps of 8,192", lambda: emulator.fit(train))
-    timed("ice_sheet, V3N: predict 425", lambda: emulator.predict(test.parameters))
+def compare_modes(log, folder):
+    ours, theirs = v3n.load(folder / "ppgp.v3n").fitted.state, np.fromfile(folder / "ranges")
+    there = v3n.PPGP(ranges=tuple(theirs)).fit(v3n.open_ensemble(folder / "train.nc")).fitted.state
+    log.add("largest gap in log range", "agreement", np.abs(np.log(ours["ranges"] / theirs)).max())
+    log.add("gain in log posterior", "agreement", ours["log_posterior"] - there["log_posterior"])
 
 
-def v3n_training():
-    """Our gathering loop against Keras's `Model.fit` of the same network on a built matrix."""
-    from v3n.emulators.neighbours import network
-    from v3n.emulators.neighbours.features import PUBLISHED_OFFSETS
-    from v3n.emulators.tensorflow import tf
+def analyses_in_python(log, folder):
+    import xarray as xr
 
-    rng, steps, layers = np.random.default_rng(0), 500, tf.keras.layers
-    predictor = v3n.V3N(steps=1).fit(split("ocean")[0]).predictor
-    tables = predictor.rows.tables(predictor.state["theta"], predictor.runs, PUBLISHED_OFFSETS)
-    batches = rng.integers(
-        [[len(tables.query_runs)], [predictor.rows.cells]], size=(steps, 2, 512), dtype=np.int32
-    )
-    targets = rng.normal(size=(steps, 512)).astype("f4")
-    matrix = network.gather_rows(tables, batches[:, 0].ravel(), batches[:, 1].ravel()).numpy()
-    trainer, model = network.Trainer(predictor.weights, 5e-5, 0), tf.keras.Sequential()
-    for width, activation in [(128, "relu")] * 5 + [(1, None)]:
-        model.add(layers.Dropout(5e-5))
-        model.add(
-            layers.Dense(width, activation, kernel_regularizer=tf.keras.regularizers.L2(1e-13))
-        )
-    model.compile("adam", "mse")
-    loops = {
-        "ours": lambda: trainer.run(tables, batches, targets, 1e-13),
-        "Model.fit": lambda: model.fit(matrix, targets.ravel(), 512, verbose=0),
-    }
-    rates = {name: [] for name in loops}
-    for _ in range(4):  # The first round compiles.
-        for name, loop in loops.items():
-            start = time.perf_counter()
-            loop()
-            rates[name].append(targets.size / (time.perf_counter() - start))
-    ours, keras = (np.median(rate[1:]) for rate in rates.values())
-    print(f"V3N training: {ours:,.0f} rows/s, {ours / keras:.2f} times Model.fit's {keras:,.0f}")
+    emulator, observed = v3n.load(folder / "plus.v3n"), xr.load_dataarray(folder / "observed.nc")
+    design = v3n.open_ensemble(folder / "train.nc").parameters
+    log.call("sensitivity", lambda: v3n.sensitivity(emulator))
+    posterior = log.call("calibrate", lambda: v3n.calibrate(emulator, observed, error=0.1))
+    log.call("history_match", lambda: v3n.history_match(emulator, observed, error=0.1))
+    log.call("propagate", lambda: v3n.propagate(emulator, posterior))
+    log.call("optimise", lambda: v3n.optimise(emulator, lambda field: field.values.mean()))
+    log.call("suggest", lambda: v3n.suggest(emulator, 10))
+    log.call("classify", lambda: v3n.classify(design, design["p0"] + design["p1"] ** 2 > 0.8))
 
 
-PARTS = {part.__name__: part for part in (emulators, analyses, v3n_ice_sheet, v3n_training)}
+def analyses_by_command(log, folder):
+    model, out = folder / "plus.v3n", folder / "o.nc"
+    log.command("sensitivity", "sensitivity", model, "-o", out)
+    log.command("calibrate", "calibrate", model, folder / "observed.nc", "--error", 0.1, "-o", out)
+    log.command("suggest", "suggest", model, "-n", 10, "-o", folder / "o.csv")
+
+
+def tenfold(log, folder):
+    """The same fit predicts ten times the points."""
+    emulator = v3n.load(folder / "plus.v3n")
+    points = v3n.first_design(dict.fromkeys(emulator.fitted.space.names, (0.05, 0.95)), 200)
+    emulator.predict(points)
+    for copies in 1, 10:
+        many, work = pd.concat([points] * copies, ignore_index=True), f"stream {200 * copies}"
+        log.call(work, lambda p=many: emulator.predict(p, lazy=True).to_netcdf(folder / "o.nc"))
+
+
+def sized(log, sizes):
+    """For each size, its log and a folder with its files."""
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            apart(make_files, Path(folder), *size)
+            yield replace(log, size=targets.label(*size), method="V3NPlus"), Path(folder)
+
+
+def emulators(log):
+    for own, folder in sized(log, SMALL):
+        for method, name in METHODS.items():
+            apart(in_python, replace(own, method=name), folder, method)
+        by_command(own, folder, "plus", fit="once")
+        by_command(replace(own, method="PPGP"), folder, "ppgp", fit="thrice")
+        beside_peers(own, folder, limit=150)
+
+
+def analyses(log):
+    for own, folder in sized(log, SMALL[2:]):
+        run([sys.executable, "-m", "v3n", "fit", folder / "train.nc", "-o", folder / "plus.v3n"])
+        apart(analyses_in_python, own, folder)
+        analyses_by_command(own, folder)
+        apart(tenfold, own, folder)
+
+
+def network(log):
+    os.environ["TF_CPP_MIN_LOG_LEVEL"], os.environ["TF_ENABLE_ONEDNN_OPTS"] = "3", "1"
+    for own, folder in sized(log, [SMALL[2]]):
+        apart(networks.our_training, replace(own, method="V3N"), folder)
+        apart(networks.keras_training, replace(own, method="Keras"))
+        apart(networks.default_fit, own, folder)
+    for own, folder in sized(log, [SMALL[3]]):
+        apart(networks.our_intervals, replace(own, method="V3N"), folder)
+        apart(networks.monte_carlo_intervals, replace(own, method="Keras"), folder)
+
+
+def runs(log):
+    for own, folder in sized(log, [LARGE[0]]):
+        for method, name in METHODS.items():
+            apart(in_python, replace(own, method=name), folder, method)
+        by_command(own, folder, "plus", fit=None)
+        table = pd.read_csv(log.path, comment="#")
+        limit = table.query("size == @own.size and work == 'fit'")["seconds"].max()
+        beside_peers(own, folder, limit)
+
+
+def cells(log):
+    for own, folder in sized(log, [(200, 5, 100_000), LARGE[1]]):
+        for method, name in METHODS.items():
+            apart(in_python, replace(own, method=name), folder, method)
+        by_command(replace(own, method="PPGP"), folder, "ppgp", fit="once")
+        apart(in_python, replace(own, method="lazy Plus"), folder, "plus", True)
+
+
+PARTS = {part.__name__: part for part in (emulators, network, analyses, runs, cells)}
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", v3n.V3NWarning)
-    if len(sys.argv) == 2:
-        PARTS[sys.argv[1]]()
-    else:
-        for name in sys.argv[1:] or PARTS:
-            subprocess.run([sys.executable, __file__, name], check=True)
+    from v3n.study import records
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--out", type=Path, default=Path("_build/speed"))
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"There is no part {unknown.pop()}. Choose from {', '.join(PARTS)}.")
+    for part in options.parts or PARTS:
+        records.write(pd.DataFrame(columns=COLUMNS), options.out / f"{part}.csv")
+        PARTS[part](Log(options.out / f"{part}.csv"))
+    print(targets.verdicts(records.read(options.out, "*.csv")).to_string())

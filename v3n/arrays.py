@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Matrix = Any  # (runs, cells): an Array or, if it is lazy, a Dask array
 
 CHUNK_VALUES = 2**21
-LAZY_VALUES = 2**28  # Outputs beyond this stay on disk, unless the user says otherwise.
+LAZY_BYTES = 10**9  # Outputs beyond this stay on disk, unless the user says otherwise.
 
 
 def is_lazy(matrix: Matrix) -> bool:
     return hasattr(matrix, "dask")
 
 
-def wants_lazy(lazy: bool | None, values: int) -> bool:
-    return values > LAZY_VALUES if lazy is None else lazy
+def wants_lazy(lazy: bool | None, values: int, dtype: Any) -> bool:
+    return values * np.result_type(dtype, "f4").itemsize > LAZY_BYTES if lazy is None else lazy
 
 
 def chunks(length: int, width: int, values: int = CHUNK_VALUES) -> Iterator[slice]:

@@ -15,14 +15,18 @@ from v3n.ensembles.grid import is_latitude
 from v3n.ensembles.parameters import ParameterSpace
 from v3n.scores import score
 
-# Okabe and Ito's colours, which readers with any colour vision can tell apart.
+# Colours from Okabe and Ito and from Tol, which readers with any colour vision can tell apart.
 COLOURS = {
     "V3NPlus": "#D55E00",
     "V3N": "#0072B2",
     "PPGP + nugget": "#56B4E9",
     "PPGP": "#009E73",
     "GP": "#E69F00",
-    "Model": "#0072B2",
+    "Model 1": "#999933",
+    "Model 2+Aug": "#332288",
+    "Model 2": "#CC79A7",
+    "Model 3+Aug": "#0072B2",
+    "Model 3": "#882255",
 }
 
 

@@ -30,7 +30,7 @@ class Ensemble:
     carry run ids, they are paired by id. Failed runs and incomplete cells are set aside, with a
     warning that `notes` keeps. `groups` names a column whose equal values mark runs that
     cross-validation should hold out together. With `lazy`, the outputs stay on disk and are worked
-    on in blocks of cells. That is the default beyond 268 million values.
+    on in blocks of cells. That is the default beyond 1 GB.
     """
 
     parameters: pd.DataFrame
@@ -62,7 +62,7 @@ class Ensemble:
         order, field = _paired(pd.DataFrame({"row": range(len(ids))}, ids), field)
         numbers = numbers.iloc[order["row"]].set_axis(order.index)
         dtype = np.result_type(field.dtype, "f4")
-        if wants_lazy(lazy, field.size):
+        if wants_lazy(lazy, field.size, dtype):
             field = blocks.spooled(field, dtype)
         else:
             field = field.astype(dtype, copy=False).compute()

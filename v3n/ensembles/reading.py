@@ -161,7 +161,7 @@ def _read_netcdf(
             )
         field = _output(dataset, var, file)
         check_size(field.sizes.get("run", 1) * copies, field.size * copies)
-        if wants_lazy(lazy, field.size * copies):
+        if wants_lazy(lazy, field.size * copies, field.dtype):
             field = field.chunk(dict(zip(field.dims, reading_chunks(field), strict=True)))
             field = field.assign_coords(field.coords.to_dataset().compute().coords)
         else:
@@ -193,7 +193,7 @@ def _read_plain(
     check_size(1 if one_run else len(values), values.size)
     axes = [f"dim_{i + 1}" for i in range(values.ndim - (not one_run))]
     dims = ["run"] * (not one_run) + (["cell"] if len(axes) == 1 else axes)
-    stays_mapped = wants_lazy(lazy, values.size)
+    stays_mapped = values.dtype.kind in "biuf" and wants_lazy(lazy, values.size, values.dtype)
     field = xr.DataArray(values if stays_mapped else np.array(values), dims=dims, name=name)
     if one_run:
         return None, field

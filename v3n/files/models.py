@@ -1,7 +1,6 @@
 """The saved-model format: a zip of NumPy arrays, one of which is JSON. Loading runs no code."""
 
 import json
-import math
 import zipfile
 from pathlib import Path
 from typing import IO, Any
@@ -47,8 +46,10 @@ def read(
                 raise V3NError(
                     f"{path} has format {version}; this v3n reads up to {FORMAT}. Upgrade v3n."
                 )
-            values = math.prod(_layout(archive.zip, name)[0][0] for name in ("theta", "varying"))
-            spill = large if wants_lazy(lazy, values) else ()
+            ((runs, _), _), ((cells,), dtype) = (
+                _layout(archive.zip, n) for n in ("theta", "baseline")
+            )
+            spill = large if wants_lazy(lazy, runs * cells, dtype) else ()
             return header, {
                 name: _spilled(archive.zip, name) if name.endswith(spill) else archive[name]
                 for name in archive

@@ -63,13 +63,14 @@ class Bands:
         self.bases = [state["basis"][:, first:end] for first, end in pairwise(state["edges"])]
         # `leave_one_out @ Y` is the error of each run when it is predicted from the others.
         self.leave_one_out = np.zeros((len(theta), len(theta)))
-        self.whitened, variances = [], []
+        self.whitenings, variances = [], []
         for expert, basis in zip(self.experts, self.bases, strict=True):
             W = expert.kriging.whitening()
             whitened = W @ basis
             variances.append(1 / np.sum(W**2, axis=0))
             self.leave_one_out += (W.T @ whitened * variances[-1][:, None]) @ basis.T
-            self.whitened.append(np.linalg.qr(whitened, "r") / np.sqrt(expert.kriging.degrees))
+            factor = np.linalg.qr(whitened, "r") / np.sqrt(expert.kriging.degrees)
+            self.whitenings.append(factor @ basis.T)
         # Each band's process variance over the whole field, and each left-out run's variance.
         self.loudness = self.process_variances(state["basis"] * state["sizes"]).sum(axis=1) + 1e-100
         self.left_out_variance = self.loudness @ np.array(variances)
@@ -82,7 +83,5 @@ class Bands:
 
     def process_variances(self, centred: Array) -> Array:
         """Each band's process variance in each cell: (bands, cells)."""
-        pairs = zip(self.whitened, self.bases, strict=True)
-        return np.array(
-            [np.sum((factor @ (basis.T @ centred)) ** 2, axis=0) for factor, basis in pairs]
-        )
+        whitened = (W @ centred for W in self.whitenings)
+        return np.array([np.einsum("ij,ij->j", Z, Z) for Z in whitened])

@@ -1,5 +1,8 @@
 """Single Gaussian processes over the parameters: learning their covariance, and kriging with it."""
 
+from functools import cache
+from itertools import pairwise
+
 import numpy as np
 
 from v3n.arrays import Array
@@ -18,6 +21,14 @@ def components(Y: Array) -> tuple[Array, Array]:
     return basis[:, ::-1], np.where(sizes > 1e-7 * sizes[0], sizes, 0)
 
 
+def leading(Y: Array) -> tuple[Array, Array]:
+    """`components` without the trailing ones that few cells leave empty."""
+    if Y.shape[1] >= len(Y):
+        return components(Y)
+    basis, sizes, _ = np.linalg.svd(Y - Y.mean(axis=0), full_matrices=False)
+    return basis, np.where(sizes > 1e-7 * sizes[0], sizes, 0)
+
+
 def voters(basis: Array, sizes: Array, votes: float) -> tuple[Array, Array]:
     """The leading components, and their shares of `votes`.
 
@@ -28,8 +39,14 @@ def voters(basis: Array, sizes: Array, votes: float) -> tuple[Array, Array]:
     return basis[:, :count], votes * shares / shares.sum()
 
 
+@cache
+def _slices(form: Form, v: int) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, prior(form, v)[0])]))]
+
+
 def split(form: Form, v: int, x: Array) -> Terms:
-    return Terms(*np.split(x, np.cumsum([len(term) for term in prior(form, v)[0]])[:-1]))
+    """The vector of hyperparameters, by term."""
+    return Terms(*(x[part] for part in _slices(form, v)))
 
 
 class Search:
@@ -40,8 +57,6 @@ class Search:
         self.form, self.theta, self.rng = form, theta[self.runs], rng
         self.steps, self.H = ramps(self.theta), trend_basis(form.trend, self.theta)
         self.mean, self.sd = prior(form, theta.shape[1])
-        ends = np.cumsum([len(term) for term in self.mean])
-        self.slices = [slice(end - len(t), end) for end, t in zip(ends, self.mean, strict=True)]
         # Left free, the rough kernel can turn into a separate effect for each level of a factorial
         # design. That fits the runs, and knows nothing between the levels.
         self.low = self._joined(
@@ -70,7 +85,7 @@ class Search:
         )
         x, centre, sd = map(np.concatenate, (start, mean, self.sd))
         if self.form.nugget is not True:  # Short ranges factorise without one.
-            x[self.slices[0]] = mean.rate + 2
+            self._terms(x).rate[:] = mean.rate + 2
         return self._mode(scores, votes, x, centre, sd, 100)[1]
 
     @classmethod
@@ -122,7 +137,7 @@ class Search:
         return value, x * unit
 
     def _terms(self, x: Array) -> Terms:
-        return Terms(*(x[part] for part in self.slices))
+        return split(self.form, self.theta.shape[1], x)
 
     def _joined(self, usual: float, **others: Array | float) -> Array:
         named = self.mean._asdict().items()

@@ -66,7 +66,8 @@ class V3NPlus(Emulator):
         )
         cross = _CrossFit(theta, training.bounds, list(zip(folds, learned, strict=True)))
 
-        errors = cross.parts(names, sample)[0] - sample
+        means, variances = cross.parts(names, sample)
+        errors = means - sample
         squares, weights = np.mean(errors**2, axis=(1, 2)) + 1e-300, member_weights(errors)
         # A member with no weight may still show, by disagreeing, where the others are unsure.
         anchor = min(
@@ -86,7 +87,8 @@ class V3NPlus(Emulator):
                 squares / (np.mean(np.tensordot(weights, errors, 1) ** 2) + 1e-300)
             ),
         }
-        mean, terms = _combined(state, *cross.parts(state["members"], sample))
+        nearby = (cross.parts([names[anchor]], sample)[1] if anchor else variances)[-2:]
+        mean, terms = _combined(state, means[kept], np.concatenate([variances[kept], nearby]))
         state["blend"], state["multiples"] = intervals.calibrate(mean - sample, terms, groups)
         sd = np.sqrt(np.tensordot(state["blend"], terms, 1))
         state["coherence"] = intervals.coherence(
@@ -154,13 +156,13 @@ class _CrossFit:
     bounds: tuple[float, float]
     folds: list[tuple[Array, State]]
 
-    def parts(self, names: "list[str] | Array", Y: Array) -> tuple[Array, Array]:
+    def parts(self, names: list[str], Y: Array) -> tuple[Array, Array]:
         """The members' out-of-fold means and variances."""
         means, variances = np.empty((len(names), *Y.shape)), np.empty((len(names) + 2, *Y.shape))
 
         def fill(fold: tuple[Array, State]) -> None:
             runs, state = fold
-            stack = Stack(list(names), state, self.theta[runs])
+            stack = Stack(names, state, self.theta[runs])
             parts = stack.on_cells(Y[runs], self.bounds)
             means[:, ~runs], variances[:, ~runs] = parts(*stack.at(self.theta[~runs]))
 

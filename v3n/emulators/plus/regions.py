@@ -11,7 +11,7 @@ from scipy.special import softmax
 from v3n.arrays import Array
 from v3n.emulators.gaussian.bands import audible
 from v3n.emulators.gaussian.covariance import Form, Terms
-from v3n.emulators.gaussian.experts import Expert, Search, components, kriged, voters
+from v3n.emulators.gaussian.experts import Expert, Search, components, kriged, leading, voters
 from v3n.emulators.predictor import State, unit_columns
 
 REGIONS = 8
@@ -33,7 +33,7 @@ def learn(form: Form, theta: Array, Y: Array, screened: Terms, rng: np.random.Ge
     modes = []
     for label in np.unique(labels):
         region = Y[:, np.unique(cells[labels == label])]
-        modes.append(search.near(shared, *voters(*components(region), 6), 0.5)[1])
+        modes.append(search.near(shared, *voters(*leading(region), 6), 0.5)[1])
     return {"regions": np.array(modes)}
 
 

@@ -10,6 +10,7 @@ from v3n.emulators.gaussian.bands import Bands, audible
 from v3n.emulators.gaussian.experts import Search
 from v3n.emulators.plus.members import MEMBERS, Kriged
 from v3n.emulators.predictor import State, nested, prefixed
+from v3n.threads import in_threads
 
 Parts = Callable[[list[Kriged], Array | None], tuple[Array, Array]]
 
@@ -30,7 +31,7 @@ class Stack:
 
     def __init__(self, names: Sequence[str], state: State, theta: Array) -> None:
         self.members = [MEMBERS[name] for name in names]
-        self.processes = [MEMBERS[name].processes(nested(state, name), theta) for name in names]
+        self.processes = in_threads(lambda n: MEMBERS[n].processes(nested(state, n), theta), names)
         assert isinstance(self.processes[0], Bands)
         self.anchor = self.processes[0]
 
