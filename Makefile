@@ -2,10 +2,16 @@ PYTHON ?= python3
 PROFILE ?= quick
 BIN = .venv/bin
 
-.PHONY: book test lint data
+.PHONY: book record test lint data
 
 book: .venv/installed
 	$(BIN)/v3n book --profile $(PROFILE)
+
+record: .venv/installed
+	$(BIN)/v3n fetch
+	$(BIN)/v3n book --profile full
+	rm -rf data/records/full
+	cp -r _build/html/_results data/records/full
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

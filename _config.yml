@@ -13,8 +13,11 @@ html:
 launch_buttons:
   thebe: false
 sphinx:
-  extra_extensions: [sphinx-mathjax-offline, v3n.books.sphinx]
+  extra_extensions: [sphinx.ext.autodoc, sphinx-mathjax-offline, v3n.books.sphinx]
   config:
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    default_role: literal
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
     nb_code_prompt_show: Show code

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,9 +16,10 @@ def keras_network(emulator, width):
     """TensorFlow is imported here with its own threads, which suit Keras best."""
     import tensorflow as tf
 
-    layers, penalty = [tf.keras.Input([width])], tf.keras.regularizers.L2(1e-13)
+    layers = [tf.keras.Input([width])]
+    penalty = tf.keras.regularizers.L2(1e-13) if emulator.dropout else None
     for units, activation in [*((units, "relu") for units in emulator.hidden), (1, None)]:
-        layers += [tf.keras.layers.Dropout(emulator.dropout)]
+        layers += [tf.keras.layers.Dropout(emulator.dropout)] if emulator.dropout else []
         layers += [tf.keras.layers.Dense(units, activation, kernel_regularizer=penalty)]
     return tf.keras.Sequential(layers)
 
@@ -46,11 +48,14 @@ def our_training(log, folder):
 
 
 def keras_training(log):
-    model, rng = keras_network(v3n.V3N.published(), 155), np.random.default_rng(0)
-    model.compile("adam", "mse")
-    matrix = rng.standard_normal((RECIPE_ROWS, 155), "f4")
+    """The published network, and the same with neither dropout nor a penalty."""
+    matrix = np.random.default_rng(0).standard_normal((RECIPE_ROWS, 155), "f4")
     targets, part = matrix[:, 0].copy(), slice(STEPS * BATCH)
-    log.call(f"{STEPS} steps", lambda: model.fit(matrix[part], targets[part], BATCH, verbose=0), 3)
+    for name, emulator in {"bare Keras": v3n.V3N(dropout=0), "Keras": v3n.V3N()}.items():
+        model = keras_network(emulator, 155)
+        model.compile("adam", "mse")
+        fit = partial(model.fit, matrix[part], targets[part], BATCH, verbose=0)
+        replace(log, method=name).call(f"{STEPS} steps", fit, repeats=3)
     log.call("one epoch", lambda: model.fit(matrix, targets, BATCH, verbose=0))
 
 

@@ -11,7 +11,7 @@ import networks
 import numpy as np
 import pandas as pd
 import targets
-from timing import COLUMNS, Log, apart, run
+from timing import COLUMNS, LINE, Log, apart, run
 
 import v3n
 
@@ -72,9 +72,9 @@ def by_command(log, folder, method, *, fit):
     log.command(f"predict {TEST_RUNS}", "predict", model, folder / "test.nc", "-o", folder / "o.nc")
 
 
-def beside_peers(log, folder, limit):
+def beside_peers(log, folder, limit, peers=PEERS):
     python, script = os.environ.get("V3N_PEERS_PYTHON", sys.executable), Path(__file__).parent
-    for peer in PEERS:
+    for peer in peers:
         status, seconds, peak, printed = run([python, script / "peers.py", peer, folder], limit)
         own = replace(log, method=peer)
         if not status:
@@ -142,7 +142,7 @@ def emulators(log):
             apart(in_python, replace(own, method=name), folder, method)
         by_command(own, folder, "plus", fit="once")
         by_command(replace(own, method="PPGP"), folder, "ppgp", fit="thrice")
-        beside_peers(own, folder, limit=150)
+        beside_peers(own, folder, limit=600)
 
 
 def analyses(log):
@@ -153,12 +153,14 @@ def analyses(log):
         apart(tenfold, own, folder)
 
 
-def network(log):
-    os.environ["TF_CPP_MIN_LOG_LEVEL"], os.environ["TF_ENABLE_ONEDNN_OPTS"] = "3", "1"
+def training(log):
     for own, folder in sized(log, [SMALL[2]]):
         apart(networks.our_training, replace(own, method="V3N"), folder)
         apart(networks.keras_training, replace(own, method="Keras"))
         apart(networks.default_fit, own, folder)
+
+
+def intervals(log):
     for own, folder in sized(log, [SMALL[3]]):
         apart(networks.our_intervals, replace(own, method="V3N"), folder)
         apart(networks.monte_carlo_intervals, replace(own, method="Keras"), folder)
@@ -171,7 +173,7 @@ def runs(log):
         by_command(own, folder, "plus", fit=None)
         table = pd.read_csv(log.path, comment="#")
         limit = table.query("size == @own.size and work == 'fit'")["seconds"].max()
-        beside_peers(own, folder, limit)
+        beside_peers(own, folder, limit, ["ESEm"])  # The others take minutes on a tenth of this.
 
 
 def cells(log):
@@ -182,7 +184,7 @@ def cells(log):
         apart(in_python, replace(own, method="lazy Plus"), folder, "plus", True)
 
 
-PARTS = {part.__name__: part for part in (emulators, network, analyses, runs, cells)}
+PARTS = {part.__name__: part for part in (emulators, training, intervals, analyses, runs, cells)}
 
 if __name__ == "__main__":
     from v3n.study import records
@@ -193,6 +195,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"There is no part {unknown.pop()}. Choose from {', '.join(PARTS)}.")
+    os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="1")  # For Keras too
+    print(LINE.format(*COLUMNS))
     for part in options.parts or PARTS:
         records.write(pd.DataFrame(columns=COLUMNS), options.out / f"{part}.csv")
         PARTS[part](Log(options.out / f"{part}.csv"))

@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 COLUMNS = ["size", "method", "work", "interface", "seconds", "peak_gb", "rmspe"]
+# Rows whose interface is "agreement" hold a measure of that in place of seconds.
+LINE = "{:20}{:12}{:28}{:11}{:>10}{:>9}  {}"
 PER_GB = 1e9 if sys.platform == "darwin" else 1e9 / 1024  # ru_maxrss is in bytes, or KiB
 
 
@@ -28,7 +30,7 @@ class Log:
     def add(self, work, interface, seconds, peak=None, rmspe=None):
         numbers = ["" if value is None else f"{value:.4g}" for value in (seconds, peak, rmspe)]
         row = [self.size, self.method, work, interface, *numbers]
-        print("{:20}{:11}{:34}{:9}{:>9} s{:>7} GB {}".format(*row), flush=True)
+        print(LINE.format(*row), flush=True)
         with self.path.open("a", newline="", encoding="utf-8") as file:
             csv.writer(file).writerow(row)
 

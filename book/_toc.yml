@@ -18,6 +18,7 @@ parts:
     chapters:
       - file: calibration
       - file: projection
+      - file: explorer
       - file: next_runs
   - caption: Manual
     chapters:
@@ -25,9 +26,15 @@ parts:
       - file: docs/files
       - file: docs/python
       - file: docs/analysis
+      - file: docs/large
       - file: docs/methods
       - file: docs/accuracy
       - file: docs/speed
       - file: docs/book
+      - file: docs/api
+      - file: docs/architecture
       - file: docs/development
+  - caption: About
+    chapters:
+      - file: status
       - file: references

@@ -25,9 +25,8 @@ import pandas as pd
 
 from v3n import plots
 from v3n.books import exhibits, page
-from v3n.study import dissertation
+from v3n.study import dissertation, tables
 from v3n.study.chapter import Chapter
-from v3n.study.trials import Comparison
 
 chapter = Chapter("augmentation", profile, seed, steps=steps, ocean_path=ocean_path)
 cases, units = chapter.ocean_cases(), chapter.ocean.grid.units
@@ -46,17 +45,16 @@ models = {
     "Plain, equal epochs": chapter.v3n(offsets=(1,), steps=fewer_steps),
     "Plain, equal steps": chapter.v3n(offsets=(1,)),
 }
-comparison = Comparison(models, cases)
+comparison = chapter.compare("budgets", models, cases)
 
 # %%
 errors = {case: comparison.seeds("rmspe", case) for case in cases}
 ours = pd.DataFrame({case: table.mean() for case, table in errors.items()})
 theirs = dissertation.ABLATION.loc[["Model 3+Aug", "Model 3"]].set_axis(list(models)[:2])
 page.table(
-    pd.concat({"This build": ours, "Dissertation": theirs}, axis=1),
-    f"RMSPE in {units}. Budgets are {augmented.steps:,} steps, and {fewer_steps:,} at equal "
-    "epochs. "
-    "The dissertation's plain model is nearest to equal epochs: up to 200, against 300, with "
+    tables.by_case(chapter.scores("budgets"), theirs),
+    f"RMSPE in {units}. This build's budgets are {augmented.steps:,} steps, and {fewer_steps:,} at "
+    "equal epochs. The dissertation's plain model is nearest to that: up to 200, against 300, with "
     "other layers and batches.",
 )
 
@@ -82,15 +80,18 @@ variants = {
     for name, sweep in sweeps.items()
     for value, changes in sweep.items()
 }
-swept = Comparison(variants, {"gap": cases["gap"]}).seeds("rmspe", "gap")
+swept = chapter.compare("sweeps", variants, {"gap": cases["gap"]}).seeds("rmspe", "gap")
 
 figure, axes = plt.subplots(1, len(sweeps), figsize=(8.5, 2.5), sharey=True)
-for ax, (name, sweep) in zip(axes, sweeps.items(), strict=True):
-    scores = swept[[f"{name} = {value}" for value in sweep]]
-    ax.plot(list(sweep), scores.mean(), "o-", color=plots.colour("V3N"))
-    ax.plot(list(sweep), scores.T, ".", color=plots.colour("V3N"), alpha=0.4)
-    ax.set(xlabel=name, xticks=list(sweep))
-axes[0].set(ylabel=plots.plain(f"RMSPE ({units})"), ylim=(0, 1.1 * swept.max().max()))
+for (label, scores), style in zip(chapter.scores("sweeps").items(), ["o-", "s--"], strict=False):
+    by_seed = scores["rmspe"].xs("gap").unstack("method")
+    for ax, (name, sweep) in zip(axes, sweeps.items(), strict=True):
+        part = by_seed[[f"{name} = {value}" for value in sweep]]
+        ax.plot(list(sweep), part.mean(), style, color=plots.colour("V3N"), label=label)
+        ax.plot(list(sweep), part.T, ".", color=plots.colour("V3N"), alpha=0.4)
+        ax.set(xlabel=name, xticks=list(sweep))
+axes[0].legend()
+axes[0].set(ylabel=plots.plain(f"RMSPE ({units})"), ylim=0)
 page.figure(
     figure, "RMSPE in the gap. Lines join the means over seeds; faint dots are single seeds."
 )

@@ -211,7 +211,7 @@ else:
         "Observed": seen.where(forest.grid.mask),
         "Posterior predictive mean": predicted["mean"],
     }
-    exhibits.shared_maps(maps, axes[0], cmap="Greens", vmin=0, vmax=1)
+    exhibits.shared_maps(maps, axes[0], cmap=exhibits.FOREST, vmin=0, vmax=1)
     maps = {
         "Mean less observed": predicted["mean"] - seen,
         "Posterior predictive sd": predicted["sd"],

@@ -25,12 +25,11 @@ import matplotlib.pyplot as plt
 
 from v3n import plots
 from v3n.books import exhibits, page
-from v3n.study import dissertation
+from v3n.study import tables
 from v3n.study.chapter import Chapter
-from v3n.study.trials import Comparison
 
 chapter = Chapter("ice_sheet", profile, seed, ice_steps=ice_steps, ice_path=ice_path)
-comparison = Comparison(chapter.rivals("ice_sheet"), chapter.ice_cases())
+comparison = chapter.compare("rivals", chapter.rivals("ice_sheet"), chapter.ice_cases())
 train, test = comparison.split("ice sheet")
 units = test.grid.units
 
@@ -39,12 +38,11 @@ units = test.grid.units
 
 # %%
 page.table(
-    dissertation.beside(comparison.scores, "ice sheet").rename(columns=exhibits.HEADINGS),
+    tables.of_case(chapter.scores("rivals"), "ice sheet"),
     f"Scores in {units} on {len(test)} test runs from {len(train)} training runs, beside the "
-    f"dissertation's table 5.5. V3N took at most {chapter.budget.ice_steps:,} steps of "
+    f"dissertation's table 5.5. Here V3N took at most {chapter.budget.ice_steps:,} steps of "
     f"{chapter.budget.ice_batch:,} rows; the dissertation took up to 100 epochs in batches of "
-    "8,192. "
-    "Our coverage counts only the cells that vary.",
+    "8,192. Our coverage counts only the cells that vary.",
 )
 
 # %% [markdown]

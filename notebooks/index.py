@@ -26,25 +26,65 @@ profile = "quick"
 seed = 0
 
 # %%
-from v3n.books import page
-from v3n.study.chapter import Chapter, verdicts
+from v3n import PPGP, open_ensemble
+from v3n.books import exhibits, page, results
+from v3n.books.sources import ROOT
+from v3n.study import records
+from v3n.study.chapter import Chapter, ocean_splits, verdicts
+from v3n.study.trials import Comparison
 
 chapter = Chapter("index", profile, seed)
 
 # %% [markdown]
 # ## Do the dissertation's claims hold?
+#
+# Each verdict is computed by its chapter. Scores are root mean square prediction errors (RMSPE)
+# unless named. With several seeds, a score is their mean ± their standard deviation, and a claim is
+# borne out only if it holds for every seed.
 
 # %%
-claims = verdicts()
-counts = claims["verdict"].str.split(" \\(").str[0].str.lower().value_counts()
-summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-page.say(f"Of {len(claims)} claims: {summary}.", "finding")
-page.table(
-    claims.rename(columns=str.capitalize),
-    "Each verdict is computed by its chapter. Scores are root mean square prediction errors "
-    "(RMSPE) unless named. Networks trained for longer may change places.",
-    index=False,
-)
+builds = {"The recorded full run": records.FULL, "This build": results.folder()}
+for label, folder in builds.items():
+    if not folder.exists():
+        continue
+    claims = verdicts(folder)
+    counts = claims["verdict"].str.split(" \\(").str[0].str.lower().value_counts()
+    summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    page.say(f"{label}, of {len(claims)} claims: {summary}.", "finding")
+    profiles = " and ".join(sorted(set(claims["profile"]) - {""})) or "no"
+    page.table(
+        claims.drop(columns="profile").rename(columns=str.capitalize),
+        f"{label}, with the {profiles} profile.",
+        index=False,
+    )
+
+# %% [markdown]
+# ## Does longer training change that?
+#
+# The dissertation trained V3N on the ocean for 300 epochs. We did so once, for one seed, and
+# [kept the scores](status.ipynb). PPGP has no training budget, so it is fitted here to the same
+# runs.
+
+# %%
+recorded = records.read(records.EPOCHS, "*_scores.csv")
+for run in recorded.itertuples():
+    split = ocean_splits(open_ensemble(ROOT / "data" / "ocean.nc"), run.seed)[run.case]
+    ppgp = Comparison({"PPGP": PPGP()}, {run.case: {run.seed: split}}).scores.iloc[0]
+    page.say(
+        f"{run.case.capitalize()} test runs: after {run.steps:,} steps, V3N's error is "
+        f"{page.number(run.rmspe)} K, {exhibits.times(run.rmspe, ppgp['rmspe'])} PPGP's. Their 95% "
+        f"intervals cover {run.coverage:.1%} and {ppgp['coverage']:.1%}.",
+        "finding",
+    )
+
+# %% [markdown]
+# ## What stand-in data cannot show
+#
+# - **The size of the dissertation's errors.** Only the order of the methods can be compared.
+# - **How V3N copes with a climate model's weather.** Our ocean is free of noise, which suits a
+#   Gaussian process. The [real ensembles](real_ensembles.ipynb) have such noise.
+# - **Where a real ice sheet collapses.** Ours is coarse, and its test runs lie on the design's
+#   levels.
 
 # %% [markdown]
 # ## Where to go next
@@ -52,5 +92,6 @@ page.table(
 # - The first part follows the dissertation's chapters 4 and 5, starting from [the
 #   data](data.ipynb).
 # - [V3NPlus](plus.ipynb) is this project's own emulator, and the one to use on your ensembles.
+# - [Explore the ice sheet](explorer.ipynb) with sliders.
 # - The manual tells how to [rebuild this book](docs/book.md) with other parameters, and how to
 #   [emulate your own model](docs/commands.md).

@@ -26,13 +26,12 @@ import matplotlib.pyplot as plt
 
 from v3n import plots
 from v3n.books import exhibits, page
-from v3n.study import dissertation
+from v3n.study import tables
 from v3n.study.chapter import Chapter
-from v3n.study.trials import Comparison
 
 chapter = Chapter("ocean", profile, seed, steps=steps, ocean_path=ocean_path)
 units = chapter.ocean.grid.units
-comparison = Comparison(chapter.rivals(), chapter.ocean_cases())
+comparison = chapter.compare("rivals", chapter.rivals(), chapter.ocean_cases())
 
 # %% [markdown]
 # ## Scores
@@ -44,9 +43,9 @@ comparison = Comparison(chapter.rivals(), chapter.ocean_cases())
 # %%
 for case, number in {"random": "5.3", "gap": "5.4"}.items():
     page.table(
-        dissertation.beside(comparison.scores, case).rename(columns=exhibits.HEADINGS),
+        tables.of_case(chapter.scores("rivals") | chapter.published_epochs("V3N"), case),
         f"{case.capitalize()} test runs, in {units}, beside the dissertation's table {number}. "
-        f"V3N took at most {chapter.budget.steps:,} steps.",
+        f"In this build V3N took at most {chapter.budget.steps:,} steps.",
     )
 
 # %%
@@ -61,7 +60,8 @@ page.figure(figure, "The error of each test run.")
 # ## Maps
 #
 # For each case we show V3N's median test run and its worst. Predictions are hard to tell from the
-# truth by eye, so their errors are below them. **Each error map has its own scale.**
+# truth by eye, so their errors are below them. The errors share a scale, which turns
+# logarithmic where their sizes are far apart.
 
 # %%
 figures = iter(["S1", "S2", "S3", "S4"])
@@ -72,7 +72,7 @@ for case in comparison.cases:
             comparison.split(case)[1], comparison.errors(case)["V3N"][seed], quantile
         )
         page.figure(
-            exhibits.prediction_maps(emulators, run, exhibits.THERMAL, own_scales=True),
+            exhibits.prediction_maps(emulators, run, exhibits.THERMAL),
             f"{case.capitalize()} case, V3N's {rank} run: {exhibits.setting(run)}. "
             f"Compare the dissertation's figure {next(figures)}.",
         )

@@ -31,6 +31,7 @@ from v3n import plots
 from v3n.books import exhibits, page
 from v3n.books.sources import ROOT
 from v3n.scores import against_peers, total_coverage
+from v3n.study import tables
 from v3n.study.chapter import Chapter
 from v3n.study.trials import Comparison, fitted
 
@@ -96,17 +97,16 @@ ladder = {
     "+ stack and learned intervals": chapter.plus(members=("smooth", "rough")),
     "+ other members: V3NPlus": chapter.plus(),
 }
-ablation = Comparison(ladder, cases)
+ablation = chapter.compare("parts", ladder, cases)
 
 # %%
 columns = ["rmspe", "coverage", "interval_score"]
 scores = {case: ablation.scores.xs(case)[columns] for case in cases}
-page.table(
-    pd.concat(scores, axis=1).rename(columns=exhibits.HEADINGS),
-    f"Test scores, in {chapter.ocean.grid.units} for the ocean and {chapter.ice_sheet.grid.units} "
-    "for the ice.",
-)
 for case, table in scores.items():
+    page.table(
+        tables.of_case(chapter.scores("parts"), case, dissertation=False).drop(columns="Length"),
+        f"{case.capitalize()}: test scores, in {ablation.split(case)[1].grid.units}.",
+    )
     change = (table["rmspe"] / table["rmspe"].shift()).dropna()
     harmful = ", ".join(f"“{step}”" for step in change.index[change > 1.03]) or "none"
     page.say(

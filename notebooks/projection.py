@@ -19,14 +19,13 @@ seed = 0
 # %%
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 import v3n
 from v3n import plots
 from v3n.analysis.calibration import summary
 from v3n.books import exhibits, page
-from v3n.books.sources import ROOT
 from v3n.study.chapter import Chapter
+from v3n.study.sea_level import sea_level_on
 from v3n.study.trials import fitted
 
 chapter = Chapter("projection", profile, seed)
@@ -62,17 +61,8 @@ page.figure(
 # Only ice above flotation raises the sea. We measure it against the runs' mean final bed, and
 # spread its loss over the world's ocean.
 
-# %%
-source = xr.load_dataset(ROOT / "data" / "ice_sheet.nc", drop_variables="thickness")
-afloat = source["flotation_thickness"].sel(train.grid.mask.coords).values
-cell_area = 1e6 * float(train.outputs.x.diff("x")[0] * train.outputs.y.diff("y")[0])
-
-
 # %% tags=["show"]
-def sea_level(thickness):
-    left = np.maximum(thickness.values - afloat, 0).sum(axis=(-2, -1)) * cell_area
-    return (source.initial_volume_above_flotation_m3 - left) * (910 / 1028) / 3.62e14
-
+sea_level = sea_level_on(train.grid)
 
 # %% [markdown]
 # ## Before and after an observation

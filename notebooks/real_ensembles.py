@@ -32,8 +32,8 @@ from v3n import plots
 from v3n.books import exhibits, page
 from v3n.ensembles import public
 from v3n.files.downloads import NotDownloaded
+from v3n.study import tables
 from v3n.study.chapter import Chapter
-from v3n.study.trials import Comparison
 
 chapter = Chapter("real_ensembles", profile, seed, steps=steps)
 loaders = {
@@ -63,7 +63,7 @@ if ensembles:
             for run in ensemble.outputs[:: max(1, len(ensemble) // 40)]:
                 plots.field(run, ax, color="#555555", linewidth=0.4)
         else:
-            plots.field(ensemble.outputs.mean("run", keep_attrs=True), ax, cmap="Greens")
+            plots.field(ensemble.outputs.mean("run", keep_attrs=True), ax, cmap=exhibits.FOREST)
         ax.set_title(name)
     page.figure(figure, "A sample of each ensemble's series, or its mean map.")
 
@@ -72,14 +72,14 @@ if ensembles:
 
 # %%
 if cases:
-    comparison = Comparison(chapter.rivals(), cases)
-    units = ", ".join(
-        f"{e.grid.units.replace('1', 'fractions')} for {name}" for name, e in ensembles.items()
-    )
-    page.table(
-        comparison.scores.rename(columns=exhibits.HEADINGS),
-        f"Test scores, in {units}. V3N took at most {chapter.budget.steps:,} steps.",
-    )
+    comparison = chapter.compare("rivals", chapter.rivals(), cases)
+    for case in cases:
+        units = ensembles[case.split()[0]].grid.units.replace("1", "fractions")
+        page.table(
+            tables.of_case(chapter.scores("rivals"), case),
+            f"{case}: test scores, in {units}. Here V3N took at most {chapter.budget.steps:,} "
+            "steps.",
+        )
     errors = (
         comparison.scores["rmspe"].unstack("method").loc[list(cases), list(comparison.emulators)]
     )

@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import pytest
@@ -25,3 +26,24 @@ def command(monkeypatch, capsys):
         )
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = "chromium", "chromium-browser", "google-chrome"
+    path = next(filter(None, map(shutil.which, names)), None) or pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def tab(browser):
+    """A page with no network. `faults` gathers its script errors and its failed requests."""
+    page = browser.new_context(offline=True).new_page()
+    page.faults = []
+    page.on("pageerror", lambda error: page.faults.append(f"{page.url}: {error}"))
+    page.on("requestfailed", lambda request: page.faults.append(f"{page.url}: {request.url}"))
+    yield page
+    page.context.close()

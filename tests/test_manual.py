@@ -39,7 +39,9 @@ def users_folder(tmp_path, monkeypatch):
     wave({"a": [0.4], "b": [0.6]})[0].rename("thickness").to_netcdf("observed.nc")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/analysis.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/analysis.md", "docs/large.md"]
+)
 def test_python_examples(page):
     names = {}
     exec("\n".join(examples(page, "python")), names)
@@ -47,6 +49,17 @@ def test_python_examples(page):
     assert names["emulator"].predict({"melt": 0.4, "calving": 0.6})["mean"][
         0, 0, 0
     ] == pytest.approx(0.017, abs=0.01)
+
+
+def test_the_example_of_a_new_emulator():
+    names = {"__name__": "__main__"}
+    exec(examples("docs/architecture.md", "python")[0], names)
+    assert names["scores"].loc["Nearest", "explained"] > 0.7
+
+
+def test_the_api_reference_has_every_public_name():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert sorted(re.findall(r":: v3n\.(\w+)", text)) == sorted(v3n.__all__)
 
 
 def test_command_examples(command):

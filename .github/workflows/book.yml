@@ -35,6 +35,9 @@ jobs:
         run: make .venv/installed && .venv/bin/v3n fetch
       - name: Lint and test
         run: .ci/run
+      - name: Install from a wheel and a git URL
+        if: github.event_name == 'workflow_dispatch'
+        run: .ci/installs
       - name: Run the notebooks and build the book
         run: make book
       - uses: actions/upload-pages-artifact@v3

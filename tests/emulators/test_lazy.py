@@ -29,7 +29,7 @@ POINTS = design(7, seed=1)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(blocks, "TASK_VALUES", 1)
     monkeypatch.setattr(blocks, "TASKS_AT_ONCE", 3)
-    monkeypatch.setattr(lazy, "CHUNK_VALUES", 400)
+    monkeypatch.setattr(lazy, "CHUNK_VALUES", 100)
 
 
 def awkward():
@@ -112,7 +112,7 @@ def test_a_tile_is_one_stretch_of_the_flat_field(shape, values):
 
 
 def test_size_decides_by_default_and_nothing_is_held_whole(monkeypatch, tmp_path):
-    monkeypatch.setattr("v3n.arrays.LAZY_VALUES", 10**6)
+    monkeypatch.setattr("v3n.arrays.LAZY_BYTES", 10**6)
     monkeypatch.setattr(blocks, "TASK_VALUES", 2**17)
     monkeypatch.setattr(blocks, "READ_BYTES", 2**21)
     monkeypatch.setattr(lazy, "CHUNK_VALUES", 2**18)

@@ -8,7 +8,8 @@ import pytest
 from scipy.optimize import approx_fprime
 
 import v3n
-from v3n.emulators.gaussian.kernels import KERNELS
+from tests.toys import design
+from v3n.emulators.gaussian.kernels import KERNELS, gaps, separable
 from v3n.emulators.gaussian.kriging import Kriging, trend_basis
 from v3n.emulators.gaussian.ppgp import Posterior
 
@@ -83,6 +84,14 @@ def test_kriging_agrees_with_the_dense_formulas():
     )
     Q = inverse - inverse @ H @ np.linalg.solve(H.T @ inverse @ H, H.T @ inverse)
     np.testing.assert_allclose(kriging.whitening().T @ kriging.whitening(), Q, atol=1e-12)
+
+
+def test_ranges_are_bounded_where_the_matrix_turns_singular():
+    points = design(24)
+    beta = v3n.PPGP().fit(v3n.Ensemble(points, points.to_numpy())).fitted.state["beta"]
+    distances = gaps(*2 * [points.to_numpy()])
+    conditions = [np.linalg.cond(separable("matern52", distances, k * beta)[0]) for k in (1, 4)]
+    assert conditions[0] > 1e14 > conditions[1]
 
 
 def test_a_start_from_a_sample_of_cells_ends_at_the_mode_of_all():

@@ -175,6 +175,18 @@ def test_training_stops_at_the_budget_the_epochs_or_the_patience():
     assert steps(steps=None, epochs=50_000, patience=1) < 20_000
 
 
+@pytest.mark.filterwarnings("ignore::v3n.V3NWarning")
+def test_nothing_is_traced_again_for_other_points_or_runs():
+    def traces():
+        return [f.experimental_get_tracing_count() for f in (network._steps, network._evaluate)]
+
+    quick("v3n", steps=60).fit(waves()).predict(design(3))
+    before, emulator = traces(), quick("v3n", steps=170, seed=1).fit(waves(30))
+    for count in 1, 7, 300:
+        emulator.predict(design(count))
+    assert traces() == before
+
+
 def test_presets_are_the_published_settings():
     ice, plain = v3n.V3N.published("ice_sheet"), v3n.V3N.published(model=2, augment=False)
     assert (ice.hidden, ice.batch_size, ice.epochs, ice.patience) == (

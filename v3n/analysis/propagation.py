@@ -25,7 +25,7 @@ def propagate(
     """The field's `mean`, `sd`, `lower` and `upper` over uncertain parameters and emulator error.
 
     The parameters come from `posterior` (a result of `calibrate`, or a table of draws), or else
-    from the priors. `total` reduces fields with dims (draw, *grid) to dims (draw,); its values
+    from the priors. `total` reduces fields from dims `(draw, *grid)` to `(draw,)`; its values
     come back as the variable `total`.
     """
     check_level(level)

@@ -19,7 +19,7 @@ def sensitivity(
 ) -> xr.Dataset:
     """Sobol indices of the emulator's mean.
 
-    `first_order` and `total` have dims (parameter, *grid), and are 0 where the field is constant.
+    `first_order` and `total` have dims `(parameter, *grid)`, and are 0 where the field is constant.
     `field_first_order` and `field_total` weight the cells by their variance. Each has `_lower` and
     `_upper` ends of a 95% interval for the Monte Carlo error. `main_effect` is the mean over the
     field, and `main_effect_size` the root mean square change of its cells, with one parameter held

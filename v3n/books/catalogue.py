@@ -2,15 +2,16 @@
 
 import yaml
 
-from v3n.books.runner import Book
+from v3n.books.runner import SUMMARIES, Book
 from v3n.books.sources import ROOT
 
 
 def study() -> Book:
-    """Chapters run in the order of the contents. The front page sums up, so it runs last."""
+    """Chapters run in the order of the contents."""
     contents = yaml.safe_load((ROOT / "book" / "_toc.yml").read_text(encoding="utf-8"))
     names = [entry["file"] for part in contents["parts"] for entry in part["chapters"]]
-    paths = [ROOT / "notebooks" / f"{name}.py" for name in [*names, "index"]]
+    names = [*(name for name in names if name not in SUMMARIES), *SUMMARIES]
+    paths = [ROOT / "notebooks" / f"{name}.py" for name in names]
     return Book(
         [path for path in paths if path.exists()], {".": ROOT / "book", "docs": ROOT / "docs"}
     )

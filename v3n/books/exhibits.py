@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
 from v3n import plots
@@ -29,17 +30,19 @@ HEADINGS = {
     "ess": "ESS",
     "mcse": "MCSE",
 }
-THERMAL, ICE, DIVERGING, SPREAD = (
-    cmocean.cm.thermal,
-    cmocean.cm.ice_r,
-    cmocean.cm.balance,
-    cmocean.cm.amp,
-)
+THERMAL, ICE, FOREST = cmocean.cm.thermal, cmocean.cm.ice_r, cmocean.cm.algae
+DIVERGING, SPREAD = cmocean.cm.balance, cmocean.cm.amp
+
+
+def spread(seeds: pd.Series) -> str:
+    """The mean over seeds and, if there are several, their standard deviation."""
+    mean = number(seeds.mean())
+    return mean if len(seeds) < 2 else f"{mean} ± {number(seeds.std(), figures=2)}"
 
 
 def versus(scores: pd.DataFrame, *methods: str) -> str:
     """Such as "V3N 0.0512, PPGP 0.00031", from a table with a row for each seed."""
-    return ", ".join(f"{method} {number(scores[method].mean())}" for method in methods)
+    return ", ".join(f"{method} {spread(scores[method])}" for method in methods)
 
 
 def times(ours: float, theirs: float) -> str:
@@ -86,10 +89,11 @@ def shared_maps(
     return axes[0].figure
 
 
-def prediction_maps(
-    emulators: Mapping[str, Emulator], run: Ensemble, cmap: Any, *, own_scales: bool = False
-) -> Figure:
-    """One run and its predictions, above their errors. `own_scales` gives each error its own."""
+def prediction_maps(emulators: Mapping[str, Emulator], run: Ensemble, cmap: Any) -> Figure:
+    """One run and its predictions, above their errors.
+
+    The errors share a scale. It is logarithmic where their sizes differ more than tenfold.
+    """
     truth, units = run.outputs[0], run.grid.units
     means = {
         name.split(" (")[0]: e.predict(run.parameters)["mean"][0] for name, e in emulators.items()
@@ -101,32 +105,13 @@ def prediction_maps(
     errors = {
         f"{name} error": (mean - truth).assign_attrs(units=units) for name, mean in means.items()
     }
-    sizes = {name: float(abs(error).quantile(0.999)) or 1.0 for name, error in errors.items()}
+    sizes = [float(abs(error).quantile(0.999)) or 1.0 for error in errors.values()]
+    least, most = 10 ** np.floor(np.log10(min(sizes))), max(sizes)
+    is_linear = most < 10 * min(sizes)
+    norm = Normalize(-most, most) if is_linear else SymLogNorm(least, vmin=-most, vmax=most)
     bottom[0].set_axis_off()
-    if own_scales:
-        for ax, (name, error) in zip(bottom[1:], errors.items(), strict=True):
-            plots.field(
-                error, ax, colorbar=False, cmap=DIVERGING, vmin=-sizes[name], vmax=sizes[name]
-            ).set(title=name, ylabel="")
-            if ax.collections:
-                figure.colorbar(
-                    ax.collections[0],
-                    ax=ax,
-                    label=plots.plain(units),
-                    location="bottom",
-                    ticks=[-sizes[name], 0, sizes[name]],
-                    format="%.1g",
-                )
-    else:
-        size = max(sizes.values())
-        shared_maps(
-            errors,
-            bottom[1:],
-            label=plots.plain(f"error ({units})"),
-            cmap=DIVERGING,
-            vmin=-size,
-            vmax=size,
-        )
+    label = plots.plain(f"error ({units})")
+    shared_maps(errors, bottom[1:], label=label, cmap=DIVERGING, norm=norm, vmin=None, vmax=None)
     bottom[1].tick_params(labelleft=True)
     for ax in top[1:]:
         ax.set_xlabel("")

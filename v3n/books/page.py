@@ -29,16 +29,20 @@ def begin() -> None:
     plt.rcParams.update(STYLE)  # type: ignore[arg-type]
 
 
-def number(value: Any) -> str:
-    """Three significant figures, with no exponent at everyday sizes."""
+def number(value: Any, figures: int = 3) -> str:
+    """A few significant figures, with no exponent at everyday sizes."""
     if not isinstance(value, float | np.floating):
         return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
     if np.isnan(value):
         return "–"
     if value and not 1e-5 <= abs(float(value)) < 1e7:
-        return f"{value:.2e}"
-    rounded = float(f"{value:.3g}")
-    return f"{rounded:,.{max(0, 2 - int(np.floor(np.log10(abs(rounded)))))}f}" if value else "0"
+        return f"{value:.{figures - 1}e}"
+    rounded = float(f"{value:.{figures}g}")
+    return (
+        f"{rounded:,.{max(0, figures - 1 - int(np.floor(np.log10(abs(rounded)))))}f}"
+        if value
+        else "0"
+    )
 
 
 def say(text: str, kind: str = "") -> None:

@@ -23,11 +23,13 @@ from filelock import FileLock, Timeout
 from nbclient.exceptions import DeadKernelError
 
 from v3n import cluster
+from v3n.books import results
 from v3n.books.sources import ROOT
 from v3n.errors import V3NError, check_choice, listed
 from v3n.progress import track
 
 RESULTS = "_results"  # In the built book. It also marks a folder as ours to replace.
+SUMMARIES = ("index", "status")  # These sum up the others, so every build runs them, last.
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def build(
     names = [path.stem for path in book.notebooks]
     for name in only:
         check_choice("--only", name, names)
-    chosen = [name for name in names if not only or name in (*only, "index")]
+    chosen = [name for name in names if not only or name in (*only, *SUMMARIES)]
     address = {cluster.ADDRESS_VARIABLE: scheduler} if scheduler else {}
     with cluster.connected(scheduler), _workspace(out) as stage, patch.dict(os.environ, address):
         for place, source in book.pages.items():
@@ -81,10 +83,11 @@ def build(
             _keep_last(name, html, stage)
         for name in track(chosen, "Running notebooks"):
             _announce(f"[{chosen.index(name) + 1}/{len(chosen)}] {name}")
-            start = time.perf_counter()
-            _execute(name, stage, out, {k: v for k, v in parameters.items() if k in declared[name]})
+            own, start = {k: v for k, v in parameters.items() if k in declared[name]}, time.time()
+            _execute(name, stage, out, own)
             _fold_code(stage / f"{name}.ipynb", book.code_tag)
-            _announce(f"      done in {time.perf_counter() - start:.0f} s")
+            results.note_run(stage / RESULTS, name, time.time() - start, own)
+            _announce(f"      done in {time.time() - start:.0f} s")
         _announce("Building the pages")
         built = _render(stage, book.title)
         shutil.copytree(stage / RESULTS, built / RESULTS)
@@ -175,8 +178,11 @@ def _execute(name: str, stage: Path, out: Path, parameters: dict[str, Any]) -> N
 def _fold_code(path: Path, tag: str) -> None:
     notebook = nbformat.read(path, 4)
     for cell in notebook.cells:
-        if cell.cell_type == "code" and "show" not in cell.metadata.setdefault("tags", []):
-            cell.metadata["tags"].append(tag)
+        tags = cell.metadata.setdefault("tags", [])
+        if {"parameters", "injected-parameters"} & set(tags):
+            tags.append("remove-cell")
+        elif cell.cell_type == "code" and "show" not in tags:
+            tags.append(tag)
     nbformat.write(notebook, path)
 
 

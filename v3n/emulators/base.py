@@ -1,6 +1,7 @@
 """The interface that all emulators share: labelled data in, labelled data out."""
 
 import html
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, replace
@@ -89,20 +90,26 @@ class Emulator(ABC):
         }
         self._fitted = replace(fitted, state=state)
         self._prepared: Predictor | None = None
+        self._preparing = threading.Lock()
         return self
 
     @property
     def predictor(self) -> Predictor:
         """Prepared on first use. This brings a lazy fit into memory."""
         state = self.fitted.state
-        if self._prepared is None:
-            loaded = {name: blocks.loaded(array) for name, array in state.items()}
-            with one_thread():
-                self._prepared = self._predictor(loaded) if state else _NothingVaries()
-        return self._prepared
+        with self._preparing:
+            if self._prepared is None:
+                loaded = {name: blocks.loaded(array) for name, array in state.items()}
+                with one_thread():
+                    self._prepared = self._predictor(loaded) if state else _NothingVaries()
+            return self._prepared
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_prepared": None}
+        """A copy, such as one sent to a worker, prepares its own predictor."""
+        return {k: v for k, v in vars(self).items() if k not in {"_prepared", "_preparing"}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _prepared=None, _preparing=threading.Lock())
 
     @property
     def fitted(self) -> Fitted:
@@ -111,7 +118,7 @@ class Emulator(ABC):
         return self._fitted
 
     def predict(self, points: Points, *, level: float = 0.95, lazy: bool = False) -> xr.Dataset:
-        """`mean`, `sd`, and the interval `lower` to `upper`, each with dims (run, *grid).
+        """`mean`, `sd`, and the interval `lower` to `upper`, each with dims `(run, *grid)`.
 
         With `lazy` they are Dask arrays, which `to_netcdf` and `to_zarr` write chunk by chunk.
         """
@@ -138,7 +145,7 @@ class Emulator(ABC):
     def sample(
         self, points: Points, draws: int = 100, *, seed: int | None = None, lazy: bool = False
     ) -> xr.DataArray:
-        """Plausible fields, with dims (draw, run, *grid). Errors are coherent in space and in θ."""
+        """Plausible fields, with dims `(draw, run, *grid)`. Errors are coherent in space and θ."""
         if draws < 1:
             raise V3NError(f"draws cannot be {draws}. Ask for 1 or more.")
         (theta, labels), grid = self._locate(points), self.fitted.grid
@@ -235,7 +242,7 @@ class Emulator(ABC):
 
     def _locate(self, points: Points) -> tuple[Array, xr.Coordinates]:
         """The points in the unit cube, and the coordinates that label a result at them."""
-        space, mask = self.fitted.space, self.fitted.grid.mask
+        space, grid = self.fitted.space, self.fitted.grid
         table = as_table(points.parameters if isinstance(points, Ensemble) else points)
         values = space.values(table)
         if (name := id_column(table)) and name not in space.names and table.index.name != "run":
@@ -243,11 +250,11 @@ class Emulator(ABC):
         ids = (
             pd.RangeIndex(len(table)) if table.index.name == "line" else table.index.to_flat_index()
         )
-        taken = {"run", "draw", "mean", "sd", "lower", "upper", *mask.coords, *mask.dims}
+        taken = {"run", "draw", "mean", "sd", "lower", "upper", *grid.mask.coords, *grid.mask.dims}
         labels: dict[str, Any] = {"run": np.asarray(ids)}
         for name, column in zip(space.names, values.T, strict=True):
             labels[f"parameter_{name}" if name in taken else name] = ("run", column)
-        return space.to_unit(values), mask.coords.assign(labels)
+        return space.to_unit(values), grid.coordinates(labels)
 
 
 class _NothingVaries(Predictor):

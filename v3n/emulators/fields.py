@@ -14,7 +14,7 @@ from v3n.threads import THREADS, in_threads
 def intervals(fitted: Fitted, predictor: Predictor, theta: Array, level: float) -> Array:
     """The mean, the standard deviation, and the interval's two ends."""
     result = np.tile(fitted.background, (4, len(theta), 1))
-    result[1] = fitted.background * 0  # No spread on constant cells, and still NaN on masked ones
+    result[1] -= result[1]  # No spread on constant cells, and still NaN on masked ones
     reaches = np.broadcast_to(predictor.multiple(ndtri(0.5 + level / 2)), len(fitted.columns))
 
     def fill(rows: slice) -> None:

@@ -22,9 +22,11 @@ Work = Callable[[Array], Array]
 def by_points(work: Work, fitted: Fitted, theta: Array, copies: int) -> Matrix:
     """(copies, points, *grid), in chunks of whole fields. `work` maps points to flat fields."""
     shared, grid = dask.delayed(work, traverse=False), fitted.grid.mask.shape
+    width = copies * math.prod(grid)
+    size = min(max(CHUNK_VALUES, 8 * width), 4 * CHUNK_VALUES)  # Fewer than 8 points are slow.
     parts = [
         _chunk(dask.delayed(_apply)(shared, theta[rows]), (copies, len(theta[rows]), *grid), fitted)
-        for rows in chunks(len(theta), copies * math.prod(grid), CHUNK_VALUES)
+        for rows in chunks(len(theta), width, size)
     ]
     return dask.array.concatenate(parts, axis=1)
 

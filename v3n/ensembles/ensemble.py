@@ -138,13 +138,12 @@ class Ensemble:
         return f"<p>{summary}</p>{ranges.to_html(float_format='{:.4g}'.format)}"
 
 
-def check_size(runs: int, values: int) -> None:
+def check_size(runs: int, values: int, files: int = 1) -> None:
+    """`runs` and `values` are those of one file, if there are several like it."""
     if runs > MAX_RUNS:
         raise V3NError(f"There are {runs:,} runs, and the limit is {MAX_RUNS:,}. Take a subset.")
-    for count, limit, name in [
-        (values, MAX_VALUES, "values"),
-        (values // max(runs, 1), MAX_CELLS, "cells"),
-    ]:
+    limits = {"values": (files * values, MAX_VALUES), "cells": (values // max(runs, 1), MAX_CELLS)}
+    for name, (count, limit) in limits.items():
         if count > limit:
             raise V3NError(
                 f"The outputs hold {count:,} {name}, and the limit is {limit:,}. "
@@ -261,10 +260,10 @@ def _usable(Y: Matrix) -> tuple[Array, Array, int]:
 
     def counts(block: Array) -> tuple[Array, Array]:
         finite = np.isfinite(block)
-        return finite.any(axis=1), finite.sum(axis=0)
+        return finite.sum(axis=1), finite.sum(axis=0)
 
     by_run, by_cell = zip(*(result for _, result in blocks.each_block(counts, Y)), strict=True)
-    good, present = np.array(by_run).any(axis=0), np.concatenate(by_cell)
+    good, present = np.sum(by_run, axis=0) > 0, np.concatenate(by_cell)
     if not good.any():
         raise V3NError("Every run failed: the outputs are all missing. Check the files.")
     if ((present > 0) & (present < good.sum())).any():

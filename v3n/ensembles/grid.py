@@ -50,6 +50,13 @@ class Grid:
         """Give (*leading, *grid) its dimensions and the field's units."""
         return xr.Variable((*leading, *self.mask.dims), values, self.mask.attrs)
 
+    def coordinates(self, labels: dict[str, Any]) -> xr.Coordinates:
+        """The grid's own, and these. There is nothing to align, which would take a millisecond."""
+        ours, new = self.mask.coords, xr.Coordinates(labels)
+        return xr.Coordinates(
+            {**ours.variables, **new.variables}, {**ours.xindexes, **new.xindexes}
+        )
+
     def cells(self, field: xr.DataArray, what: str, *, partial: bool = False) -> Array:
         """A field's values on the active cells, as (*other dimensions, cells)."""
         values = align(field, self.mask, what, partial=partial).values

@@ -160,7 +160,7 @@ def _read_netcdf(
                 "counts the runs to `run`; or give one file for each run, and a design table."
             )
         field = _output(dataset, var, file)
-        check_size(field.sizes.get("run", 1) * copies, field.size * copies)
+        check_size(field.sizes.get("run", 1), field.size, copies)
         if wants_lazy(lazy, field.size * copies, field.dtype):
             field = field.chunk(dict(zip(field.dims, reading_chunks(field), strict=True)))
             field = field.assign_coords(field.coords.to_dataset().compute().coords)

@@ -1,9 +1,8 @@
 """A chapter's view of the study: its data, its budgets, and the verdicts that it passes on."""
 
 import json
-import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from v3n.books import page
+from v3n.books import page, results
 from v3n.books.sources import ROOT
 from v3n.emulators.base import Emulator
 from v3n.emulators.gaussian.ppgp import PPGP
@@ -22,17 +21,18 @@ from v3n.ensembles.ensemble import Ensemble
 from v3n.ensembles.reading import open_ensemble
 from v3n.ensembles.splits import gap_split, random_split
 from v3n.errors import V3NError, V3NWarning, check_choice
+from v3n.study import records
 from v3n.study.dissertation import CLAIMS
 from v3n.study.profiles import PROFILES, Profile
-from v3n.study.trials import Split
+from v3n.study.trials import Comparison, Split
 
 Cases = dict[str, dict[int, Split]]
 
 
-def results_dir() -> Path:
-    folder = Path(os.environ.get("V3N_RESULTS_DIR", "_build/results"))
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+def ocean_splits(ocean: Ensemble, seed: int) -> dict[str, Split]:
+    """A fifth of the runs for testing: at random, and from the middle."""
+    test = round(0.2 * len(ocean))
+    return {"random": random_split(ocean, test, seed=seed), "gap": gap_split(ocean, test)}
 
 
 @dataclass
@@ -110,8 +110,8 @@ class Chapter:
         return {seed: split(seed) for seed in self.seeds}
 
     def ocean_cases(self) -> Cases:
-        """A fifth of the runs for testing: at random, and from the middle."""
-        return {"random": self.random(self.ocean), "gap": self.gap(self.ocean)}
+        splits = {seed: ocean_splits(self.ocean, seed) for seed in self.seeds}
+        return {case: {seed: splits[seed][case] for seed in splits} for case in ("random", "gap")}
 
     def ice_cases(self) -> Cases:
         """The dissertation's proportions: 200 training runs of 625."""
@@ -136,6 +136,26 @@ class Chapter:
             zip(["V3N", "PPGP", "PPGP + nugget", "V3NPlus (our extension)"], emulators, strict=True)
         )
 
+    def compare(self, name: str, emulators: Mapping[str, Emulator], cases: Cases) -> Comparison:
+        """Fit and score each emulator on each case, and keep the scores under this name."""
+        comparison = Comparison(emulators, cases)
+        path = results.folder() / f"{self.name}.{name}.csv"
+        records.write(comparison.by_seed.reset_index(), path)
+        return comparison
+
+    def scores(self, name: str) -> dict[str, pd.DataFrame]:
+        """Those scores by (case, method, seed), and the recorded full run's if there is one."""
+        folders = {"This build": results.folder(), records.FULL_LABEL: records.FULL}
+        tables = {label: records.read(f, f"{self.name}.{name}.csv") for label, f in folders.items()}
+        if self.ocean_path or self.ice_path:  # The record is of the stand-ins.
+            del tables[records.FULL_LABEL]
+        return {label: _by_seed(table) for label, table in tables.items() if len(table)}
+
+    def published_epochs(self, method: str) -> dict[str, pd.DataFrame]:
+        """The recorded scores of Model 3+Aug at its published length, under this name."""
+        table = records.read(records.EPOCHS, "*_scores.csv").assign(method=method)
+        return {records.EPOCHS_LABEL: _by_seed(table)} if len(table) and not self.ocean_path else {}
+
     def claim(self, key: str, holds: pd.Series, evidence: str) -> None:
         """Judge one of the dissertation's claims by whether it held for each seed."""
         verdict = "Borne out" if holds.all() else "Mixed" if holds.any() else "Not borne out"
@@ -146,13 +166,18 @@ class Chapter:
         page.say(f"{CLAIMS[key]}. {verdict}: {evidence}.", "finding")
 
     def _save(self) -> None:
-        (results_dir() / f"{self.name}.json").write_text(json.dumps(self._verdicts, indent=1))
+        (results.folder() / f"{self.name}.json").write_text(json.dumps(self._verdicts, indent=1))
 
 
-def verdicts() -> pd.DataFrame:
-    """Each claim of the dissertation, with what the chapters that have run made of it."""
+def _by_seed(table: pd.DataFrame) -> pd.DataFrame:
+    scores = ["rmspe", "coverage", "length", "interval_score"]
+    return table.set_index(["case", "method", "seed"])[scores]
+
+
+def verdicts(folder: Path) -> pd.DataFrame:
+    """Each claim of the dissertation, with what the chapters of a build made of it."""
     found: dict[str, dict[str, str]] = {}
-    for file in results_dir().glob("*.json"):
+    for file in folder.glob("*.json"):
         found |= json.loads(file.read_text())
     untested = {"verdict": "Not tested", "evidence": "its chapter was left out", "profile": ""}
     return pd.DataFrame(

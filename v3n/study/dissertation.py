@@ -24,14 +24,6 @@ COMPARISON = pd.DataFrame.from_dict(
 )
 COMPARISON.index = pd.MultiIndex.from_tuples(COMPARISON.index, names=["case", "method"])
 
-
-def beside(scores: pd.DataFrame, case: str) -> pd.DataFrame:
-    """Our scores on a case, with the dissertation's where it has them."""
-    ours = scores.xs(case)
-    both = {"This build": ours, "Dissertation": COMPARISON.xs(case)}
-    return pd.concat(both).swaplevel().loc[ours.index]
-
-
 CLAIMS = {
     "neighbours": "On random test runs, Model 1, with no neighbours, is the worst (§5.1.1.3)",
     "gap hurts nearest": "In a gap, Model 2 without augmentation is the worst (§5.1.1.3)",

@@ -69,7 +69,7 @@ def prior(form: Form, v: int) -> tuple[Terms, Terms]:
 
 
 class Axes(NamedTuple):
-    """Points as the kernels see them."""
+    """Points as the kernels see them. `amplitude` is just 1 for a form without one."""
 
     warped: Array
     main: Array
@@ -91,7 +91,7 @@ class Covariance:
         """`steps` is `ramps(theta)`, which many covariances can share."""
         warped = (steps @ self.slopes[:, :, None])[:, :, 0].T
         rough = warped * self.rate * self.rough_rate if self.form.rough else warped
-        growth = (theta.clip(-1, 2) - 0.5)[:, : len(self.terms.amplitude)] @ self.terms.amplitude
+        growth = (theta.clip(-1, 2) - 0.5) @ self.terms.amplitude if self.form.amplitude else 0.0
         return Axes(warped, warped @ self.mixing, rough, np.exp(growth))
 
     def between(self, a: Axes, b: Axes) -> Array:

@@ -154,18 +154,15 @@ class Expert:
         R = self.covariance.within(theta, steps)[0]
         self.kriging = Kriging.forgiving(R, trend_basis(form.trend, theta))
 
-    def weights(self, points: Array, steps: Array) -> tuple[Array, Array]:
+    def weights(self, points: Array, steps: Array, h: Array) -> tuple[Array, Array]:
         """Each run's weight at each point, and the variance there for unit process variance."""
         axes = self.covariance.axes(points, steps)
-        k, h = (
-            self.covariance.between(axes, self.axes),
-            trend_basis(self.covariance.form.trend, points),
-        )
+        k = self.covariance.between(axes, self.axes)
         return self.kriging.weights(k, h, self.covariance.variance * axes.amplitude**2)
 
 
 def kriged(experts: list[Expert], points: Array) -> tuple[Array, Array]:
-    """Weights as (experts, points, runs) and variances as (experts, points)."""
-    steps = ramps(points)
-    weights, variances = zip(*(expert.weights(points, steps) for expert in experts), strict=True)
+    """Weights as (experts, points, runs) and variances as (experts, points). They share a trend."""
+    steps, h = ramps(points), trend_basis(experts[0].covariance.form.trend, points)
+    weights, variances = zip(*(expert.weights(points, steps, h) for expert in experts), strict=True)
     return np.array(weights), np.array(variances)

@@ -11,6 +11,8 @@ from scipy.linalg.lapack import dtrtri, dtrtrs
 from v3n.arrays import Array
 from v3n.errors import V3NError, check_choice
 
+EPSILON = np.finfo(float).eps
+
 
 def trend_basis(trend: str, theta: Array) -> Array:
     constant = np.ones((len(theta), 1))
@@ -105,9 +107,9 @@ class Kriging:
         """
         a = self._forward(k.T)
         g = dtrtrs(self.trend_factor, h.T, trans=1)[0] - self.trend.T @ a
-        variance = prior - np.einsum("ij,ij->j", a, a) + np.einsum("ij,ij->j", g, g)
+        variance = prior - np.vecdot(a.T, a.T) + np.vecdot(g.T, g.T)
         w = dtrtrs(self.L, a + self.trend @ g, lower=1, trans=1)[0]
-        return w.T, np.maximum(variance, np.finfo(float).eps * prior)  # Any less is rounding.
+        return w.T, np.maximum(variance, EPSILON * prior)  # Any less is rounding.
 
     def _forward(self, B: Array) -> Array:
         return dtrtrs(self.L, B, lower=1)[0]

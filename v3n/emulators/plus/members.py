@@ -36,18 +36,26 @@ class Member:
             return regions.Regions(self.form, state, theta)
         return bands.Bands([self.form], state, theta)
 
-    def on_cells(self, processes: Processes, Y: Array) -> Moments:
-        """The map from `processes.at(points)` to these cells' means and variances."""
+    def on_cells(self, processes: Processes, Y: Array, *, frugal: bool = False) -> Moments:
+        """The map from `processes.at(points)` to these cells' means and variances.
+
+        A `frugal` map saves memory, by making its double-precision values anew for each use.
+        """
         transform = self.transform(Y)
+        centred = transform.values
         if isinstance(processes, bands.Bands):
-            sizes = processes.process_variances(transform.values)
-            return lambda at: transform.back(at[0] @ transform.values, at[1] @ sizes)
-        shares, sizes = processes.shares(transform.values)
+            shares, sizes = None, processes.process_variances(centred)
+        else:
+            shares, sizes = processes.shares(centred)
+            sizes *= shares
+        kept = None if frugal else centred
 
         def moments(at: Kriged) -> tuple[Array, Array]:
-            regions, points, runs = at[0].shape
-            means = (at[0].reshape(-1, runs) @ transform.values).reshape(regions, points, -1)
-            return transform.back(np.einsum("kpn,kn->pn", means, shares), at[1] @ (shares * sizes))
+            (weights, variances), values = at, transform.values if kept is None else kept
+            mean = weights.reshape(-1, len(values)) @ values
+            if shares is not None:
+                mean = np.einsum("kpn,kn->pn", mean.reshape(*weights.shape[:2], -1), shares)
+            return transform.back(mean, variances @ sizes)
 
         return moments
 

@@ -201,9 +201,8 @@ class _Predictor(BlockPredictor):
         self.state, Y, bounds = state, state["outputs"], tuple(state["bounds"])
         super().__init__(Y.shape[1])
         self.stack = Stack(list(state["members"]), state, state["theta"])
-        self.parts = in_threads(
-            lambda cells: self.stack.on_cells(Y[:, cells], bounds), self.blocks, "Preparing"
-        )
+        prepare = partial(self.stack.on_cells, bounds=bounds, frugal=Y.size > 2**23)
+        self.parts = in_threads(prepare, [Y[:, cells] for cells in self.blocks], "Preparing")
         # An event that only one run shows can blow the blend up. Hold it to each cell's range.
         self.ceiling = np.ptp(Y, axis=0)
 

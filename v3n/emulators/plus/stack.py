@@ -48,13 +48,16 @@ class Stack:
         here, there = variances @ self.anchor.loudness, neighbours @ self.anchor.left_out_variance
         return kriged, neighbours * np.sqrt(here / there)[:, :, None]
 
-    def on_cells(self, Y: Array, bounds: tuple[float, float]) -> Parts:
+    def on_cells(self, Y: Array, bounds: tuple[float, float], *, frugal: bool = False) -> Parts:
         """The map from `at(points)` to the means and the variances, each (k, points, cells).
 
         The variances are each member's own, then the square of each neighbourhood's mean error.
         Without the neighbourhoods they are skipped.
         """
-        members = [m.on_cells(p, Y) for m, p in zip(self.members, self.processes, strict=True)]
+        members = [
+            m.on_cells(p, Y, frugal=frugal)
+            for m, p in zip(self.members, self.processes, strict=True)
+        ]
         errors = np.abs(self.anchor.leave_one_out @ (Y - Y.mean(axis=0, dtype=float)))
         size = errors.max(axis=0) + 1e-300
         errors = (errors / size).astype(np.float32)

@@ -9,7 +9,7 @@ KNOTS = 64
 
 
 class Identity:
-    """`values` are centred, in double precision. To save memory they are made for each use."""
+    """Each transform's `values` are centred and in double precision, and are not kept."""
 
     def __init__(self, Y: Array) -> None:
         self.Y, self.centre = Y, Y.mean(axis=0, dtype=float)
