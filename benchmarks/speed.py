@@ -52,7 +52,8 @@ def in_python(log, folder, method, lazy=None):
     log.call("save", lambda: emulator.save(folder / f"{method}.v3n"))
     if not lazy:
         log.call("prepare", lambda: emulator.predictor)
-        log.call("predict 1", lambda: emulator.predict(points[:1]), repeats=15)
+        repeats = 501 if train.grid.mask.size < 50_000 else 15  # Outlast a neighbour's burst.
+        log.call("predict 1", lambda: emulator.predict(points[:1]), repeats)
     log.call(
         f"predict {TEST_RUNS}",
         lambda: emulator.predict(points)["mean"].values,

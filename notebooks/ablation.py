@@ -29,6 +29,7 @@ from v3n.study import diagrams, dissertation, records, tables
 from v3n.study.chapter import Chapter
 
 chapter = Chapter("ablation", profile, seed, steps=steps, ocean_path=ocean_path)
+units = plots.unit(chapter.ocean.grid.units)
 
 # %% [markdown]
 # ## Three sets of features
@@ -75,20 +76,20 @@ models = {
     "Model 3+Aug": chapter.v3n(model=3),
 }
 comparison = chapter.compare("models", models, chapter.ocean_cases())
-random, gap = (comparison.seeds("rmspe", case) for case in ("random", "gap"))
 
 # %%
+random, gap = (comparison.seeds("rmspe", case) for case in ("random", "gap"))
 ours = pd.DataFrame({"random": random.mean(), "gap": gap.mean()})
 page.table(
     tables.by_case(
         chapter.scores("models") | chapter.published_epochs("Model 3+Aug"), dissertation.ABLATION
     ),
-    f"RMSPE in {chapter.ocean.grid.units}. This build took at most {chapter.budget.steps:,} steps. "
+    f"RMSPE in {units}. This build took at most {chapter.budget.steps:,} steps. "
     "The dissertation's tables 5.1 and 5.2 are after up to 150 to 300 epochs.",
 )
 figure, axes = plt.subplots(1, 2, figsize=(8.5, 2.8), sharex=True, sharey=True)
 for ax, case in zip(axes, comparison.cases, strict=True):
-    plots.run_errors(comparison.errors(case), ax, units=chapter.ocean.grid.units)
+    plots.run_errors(comparison.errors(case), ax, units=units)
     ax.set_title(f"{case.capitalize()} test runs")
 page.figure(figure, "The error of each test run. Compare figures 5.3 and 5.4.")
 
@@ -101,17 +102,13 @@ for name, emulator in comparison.fitted("gap").items():
     step, error = emulator.fitted.state["history"].T
     ax.semilogy(step, error, "o-", markersize=2, color=plots.colour(name), label=name)
     falling.append(error.argmin() >= 0.75 * (len(error) - 1))
-ax.set(xlabel="step", ylabel=plots.plain(f"validation RMSE ({chapter.ocean.grid.units})"))
+ax.set(xlabel="step", ylabel=plots.plain(f"validation RMSE ({units})"))
 ax.legend()
 page.figure(ax, "The error on held-out targets during training, in the gap case.")
 page.say(
     f"For {sum(falling)} of the {len(falling)} models, the best error came in the last quarter of "
     "training. Where it did, more steps would probably lower it and could change the order."
 )
-
-# %% [markdown]
-# The dissertation trained Model 3+Aug for 300 epochs. That is too long for every build, so we did
-# it once for each case and kept the record.
 
 # %%
 curves = records.read(records.EPOCHS, "*_training.csv")
@@ -121,10 +118,12 @@ if len(curves):
         best, label = curve["validation_rmse"].cummin(), name.split("_")[0]
         ax.loglog(curve["step"], best, style, color=plots.colour("V3N"), label=label)
     ax.axvline(chapter.budget.steps, color="#777777", linewidth=0.8, label="this build's budget")
-    ax.set(xlabel="step", ylabel="least validation RMSE so far (degC)")
+    ax.set(xlabel="step", ylabel="least validation RMSE so far (°C)")
     ax.legend()
     page.figure(
-        ax, "The recorded 300 epochs on the stand-in ocean, and a quarter more with all runs."
+        ax,
+        "A recorded run of Model 3+Aug on the stand-in ocean, for the dissertation's 300 epochs. "
+        "A quarter more follow with the runs that tuned the intervals.",
     )
 
 # %% [markdown]

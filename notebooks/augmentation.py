@@ -29,7 +29,7 @@ from v3n.study import dissertation, tables
 from v3n.study.chapter import Chapter
 
 chapter = Chapter("augmentation", profile, seed, steps=steps, ocean_path=ocean_path)
-cases, units = chapter.ocean_cases(), chapter.ocean.grid.units
+cases, units = chapter.ocean_cases(), plots.unit(chapter.ocean.grid.units)
 
 # %% [markdown]
 # ## Equal epochs, and equal steps
@@ -110,7 +110,7 @@ at_epochs, at_steps = (
     for rival in ("Plain, equal epochs", "Plain, equal steps")
 )
 chapter.claim(
-    "equal epochs", wins[0] & wins[1], f"its error is {at_epochs}; but at equal steps, {at_steps}"
+    "equal epochs", wins[0] & wins[1], f"its error is {at_epochs}; at equal steps, {at_steps}"
 )
 means = swept.mean()
 page.say(

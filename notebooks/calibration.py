@@ -236,15 +236,13 @@ if unsettled:
     page.say(f"These chains stopped short of convergence: {', '.join(unsettled)}.", "finding")
 page.say(
     f"With the discrepancy, 90% intervals held {coverage.loc['With discrepancy', 'All']:.0%} of "
-    "the true "
-    f"values. Without it they held {coverage.loc['Without', 'All']:.0%}.",
+    f"the true values. Without it they held {coverage.loc['Without', 'All']:.0%}.",
     "finding",
 )
 width = mixing["Width"]
 page.say(
     f"The narrowest interval of K_bg comes from “{width.idxmin()}”. Averaging temperature over "
-    "latitude "
-    "multiplies its interval's width by "
+    "latitude multiplies its interval's width by "
     f"{width['Temperature, averaged'] / width['Temperature']:.1f}.",
     "finding",
 )

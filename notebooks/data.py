@@ -51,7 +51,8 @@ sizes["Dissertation's ice sheet"] = dict(
 )
 page.table(
     pd.DataFrame({name: pd.Series(column, dtype=object) for name, column in sizes.items()}),
-    f"The two ensembles, in {ocean.grid.units} and {ice.grid.units}, beside the dissertation's.",
+    f"The two ensembles, in {plots.unit(ocean.grid.units)} and {ice.grid.units}, beside the "
+    "dissertation's.",
 )
 
 # %% [markdown]

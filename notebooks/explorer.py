@@ -51,12 +51,10 @@ page.say(
 
 # %%
 fidelity = pd.DataFrame(
-    {
-        title: {"Components": len(packed.scales), "RMS gap": packed.rms, "Worst cell": packed.worst}
-        for (title, _), packed in zip(maps.values(), explorer.packed.values(), strict=True)
-    },
-    dtype=object,
-).T
+    [(len(packed.scales), packed.rms, packed.worst) for packed in explorer.packed.values()],
+    [title for title, _ in maps.values()],
+    ["Components", "RMS gap", "Largest gap"],
+)
 page.table(
     fidelity,
     f"The page against Python, in m, over all {len(explorer.settings):,} settings and the cells "

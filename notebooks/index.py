@@ -61,18 +61,21 @@ for label, folder in builds.items():
 # %% [markdown]
 # ## Does longer training change that?
 #
-# The dissertation trained V3N on the ocean for 300 epochs. We did so once, for one seed, and
-# [kept the scores](status.ipynb). PPGP has no training budget, so it is fitted here to the same
-# runs.
+# The dissertation trained V3N on the ocean for 300 epochs, which is too long for every build. A run
+# of that length can be [put on record](docs/development.md), to stand here beside PPGP on the same
+# test runs.
 
 # %%
 recorded = records.read(records.EPOCHS, "*_scores.csv")
+if not len(recorded):
+    page.say("No such run is on record, so this is still open.", "finding")
 for run in recorded.itertuples():
     split = ocean_splits(open_ensemble(ROOT / "data" / "ocean.nc"), run.seed)[run.case]
     ppgp = Comparison({"PPGP": PPGP()}, {run.case: {run.seed: split}}).scores.iloc[0]
     page.say(
         f"{run.case.capitalize()} test runs: after {run.steps:,} steps, V3N's error is "
-        f"{page.number(run.rmspe)} K, {exhibits.times(run.rmspe, ppgp['rmspe'])} PPGP's. Their 95% "
+        f"{page.number(run.rmspe)} °C, {exhibits.times(run.rmspe, ppgp['rmspe'])} PPGP's. Their "
+        "95% "
         f"intervals cover {run.coverage:.1%} and {ppgp['coverage']:.1%}.",
         "finding",
     )
@@ -82,7 +85,7 @@ for run in recorded.itertuples():
 #
 # - **The size of the dissertation's errors.** Only the order of the methods can be compared.
 # - **How V3N copes with a climate model's weather.** Our ocean is free of noise, which suits a
-#   Gaussian process. The [real ensembles](real_ensembles.ipynb) have such noise.
+#   Gaussian process. The [real ensembles](real_ensembles.ipynb) are a check on that.
 # - **Where a real ice sheet collapses.** Ours is coarse, and its test runs lie on the design's
 #   levels.
 

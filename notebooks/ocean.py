@@ -30,7 +30,7 @@ from v3n.study import tables
 from v3n.study.chapter import Chapter
 
 chapter = Chapter("ocean", profile, seed, steps=steps, ocean_path=ocean_path)
-units = chapter.ocean.grid.units
+units = plots.unit(chapter.ocean.grid.units)
 comparison = chapter.compare("rivals", chapter.rivals(), chapter.ocean_cases())
 
 # %% [markdown]

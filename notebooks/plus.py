@@ -105,7 +105,7 @@ scores = {case: ablation.scores.xs(case)[columns] for case in cases}
 for case, table in scores.items():
     page.table(
         tables.of_case(chapter.scores("parts"), case, dissertation=False).drop(columns="Length"),
-        f"{case.capitalize()}: test scores, in {ablation.split(case)[1].grid.units}.",
+        f"{case.capitalize()}: test scores, in {plots.unit(ablation.split(case)[1].grid.units)}.",
     )
     change = (table["rmspe"] / table["rmspe"].shift()).dropna()
     harmful = ", ".join(f"“{step}”" for step in change.index[change > 1.03]) or "none"
@@ -214,8 +214,7 @@ losses = gains.index[(gains[["RMSPE gain", "interval score gain"]] < 1).any(axis
 misses = gains.index[~exhibits.holds_level(gains["coverage"])]
 page.say(
     f"In the record, its error is {exhibits.times(1, np.exp(np.log(gains['RMSPE gain']).mean()))} "
-    "the "
-    "best peer's, as a geometric mean. Cases that it loses on either score: "
+    "the best peer's, as a geometric mean. Cases that it loses on either score: "
     f"{', '.join(losses) or 'none'}. "
     f"Cases whose coverage is outside 0.92 to 0.98: {', '.join(misses) or 'none'}.",
     "finding",

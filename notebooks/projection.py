@@ -131,17 +131,14 @@ page.say(
 low, high = totals.quantile([0.025, 0.975]).to_numpy()
 page.say(
     f"The 95% interval of the rise is {low[0]:.2f} to {high[0]:.2f} m before the survey, and "
-    f"{low[1]:.2f} to "
-    f"{high[1]:.2f} m after it. The truth, {true:.2f} m, lies "
+    f"{low[1]:.2f} to {high[1]:.2f} m after it. The truth, {true:.2f} m, lies "
     f"{'inside' if low[1] <= true <= high[1] else 'outside'} the second.",
     "finding",
 )
 page.say(
     f"The largest emulated rise is {worst.value:.2f} m ({worst.lower:.2f} to {worst.upper:.2f}), "
-    "at "
-    f"{', '.join(f'{name} = {value:.3g}' for name, value in worst.parameters.items())}. The "
-    "largest in any "
-    f"run of the ensemble is {sea_level(chapter.ice_sheet.outputs).max():.2f} m.",
+    f"at {exhibits.named_values(worst.parameters)}. The largest in any run of the "
+    f"ensemble is {sea_level(chapter.ice_sheet.outputs).max():.2f} m.",
     "finding",
 )
 

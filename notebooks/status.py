@@ -47,6 +47,6 @@ else:
 origins = {"This build": records.origin(), **records.origins()}
 page.table(
     pd.DataFrame(origins).T.rename(columns=str.capitalize).reset_index(names="Results"),
-    "Where this build ran, and where each recorded long run did.",
+    "Where this build ran, and any long run that is on record.",
     index=False,
 )

@@ -39,11 +39,15 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def unit(units: str) -> str:
+    """A CF unit as it is printed."""
+    return {"degC": "°C", "degrees_north": "°N", "degrees_east": "°E"}.get(units, units)
+
+
 def caption(values: xr.DataArray) -> str:
     """A variable's name and units, for an axis."""
     name, units = values.attrs.get("long_name", values.name), values.attrs.get("units", "1")
-    units = {"degC": "°C", "degrees_north": "°N", "degrees_east": "°E"}.get(units, units)
-    return plain(name if units == "1" else f"{name} ({units})")
+    return plain(name if units == "1" else f"{name} ({unit(units)})")
 
 
 def flattened(values: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
@@ -165,7 +169,9 @@ def run_errors(errors: pd.Series, ax: Axes | None = None, *, units: str = "") ->
     if errors.min() > 0 and errors.max() > 20 * errors.min():
         ax.set_xscale("log")
     ax.yaxis.set_inverted(True)
-    ax.set_xlabel("RMSPE of each run" + (plain(f" ({units})") if units not in ("", "1") else ""))
+    ax.set_xlabel(
+        "RMSPE of each run" + (plain(f" ({unit(units)})") if units not in ("", "1") else "")
+    )
     return ax
 
 

@@ -1,5 +1,6 @@
 """Observations and emulator output on the same cells, as plain arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,20 +10,22 @@ import xarray as xr
 from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.errors import V3NError
+from v3n.threads import in_threads
 
 
 def moments(emulator: Emulator, theta: Array) -> tuple[Array, Array]:
     """The mean and sd on the cells that vary, each (points, cells)."""
-    batches = emulator.fitted.batches(len(theta))
-    means, sds = zip(*(emulator.predictor.moments(theta[rows]) for rows in batches), strict=True)
+    means, sds = zip(*in_batches(emulator.predictor.moments, emulator, theta), strict=True)
     return np.vstack(means).clip(*emulator.fitted.bounds), np.vstack(sds)
 
 
 def means(emulator: Emulator, theta: Array) -> Array:
-    batches = emulator.fitted.batches(len(theta))
-    return np.vstack([emulator.predictor.mean(theta[rows]) for rows in batches]).clip(
-        *emulator.fitted.bounds
-    )
+    parts = in_batches(emulator.predictor.mean, emulator, theta)
+    return np.vstack(parts).clip(*emulator.fitted.bounds)
+
+
+def in_batches(function: Callable[[Array], Any], emulator: Emulator, theta: Array) -> list[Any]:
+    return in_threads(function, [theta[rows] for rows in emulator.fitted.batches(len(theta))])
 
 
 def labelled(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from v3n.analysis import fields
 from v3n.analysis.priors import Prior, spread_out
+from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.ensembles.parameters import Points, as_table
 from v3n.errors import warn
@@ -34,12 +35,13 @@ def history_match(
             spread_out(points, len(space.names), np.random.default_rng(seed))
         )
     table = as_table(points)
-    theta, scores = space.theta(table), []
-    for rows in emulator.fitted.batches(len(theta)):
-        mean, sd = (values[:, seen.cells] for values in fields.moments(emulator, theta[rows]))
+
+    def judge(theta: Array) -> Array:
+        mean, sd = (values[:, seen.cells] for values in fields.moments(emulator, theta))
         misfit = np.abs(mean - seen.values) / np.sqrt(sd**2 + error**2 + discrepancy**2 + 1e-300)
-        scores.append(np.quantile(misfit, 0.95, axis=1))
-    implausibility = np.concatenate(scores)
+        return np.quantile(misfit, 0.95, axis=1)
+
+    implausibility = np.concatenate(fields.in_batches(judge, emulator, space.theta(table)))
     if implausibility.min() > cutoff:
         warn(
             f"Every point is ruled out: the least implausibility is {implausibility.min():.3g}. No "

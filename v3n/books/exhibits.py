@@ -110,7 +110,7 @@ def prediction_maps(emulators: Mapping[str, Emulator], run: Ensemble, cmap: Any)
     is_linear = most < 10 * min(sizes)
     norm = Normalize(-most, most) if is_linear else SymLogNorm(least, vmin=-most, vmax=most)
     bottom[0].set_axis_off()
-    label = plots.plain(f"error ({units})")
+    label = plots.plain(f"error ({plots.unit(units)})")
     shared_maps(errors, bottom[1:], label=label, cmap=DIVERGING, norm=norm, vmin=None, vmax=None)
     bottom[1].tick_params(labelleft=True)
     for ax in top[1:]:
@@ -209,7 +209,11 @@ def ranked_run(ensemble: Ensemble, by: Any, quantile: float) -> Ensemble:
 
 
 def setting(run: Ensemble) -> str:
-    return ", ".join(f"{name} = {value:.3g}" for name, value in run.parameters.iloc[0].items())
+    return named_values(run.parameters.iloc[0])
+
+
+def named_values(values: Any) -> str:
+    return ", ".join(f"{name} = {float(f'{value:.3g}'):g}" for name, value in values.items())
 
 
 def design_cube(ax: Any, ensemble: Ensemble, test: Ensemble | None = None) -> None:

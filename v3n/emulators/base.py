@@ -36,7 +36,10 @@ Maker = Callable[[Fitted, Predictor, Array], Array]
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Emulator(ABC):
-    """`bounds` is "auto" (those that the runs show), None, or (low, high) with None for open."""
+    """What all emulators share.
+
+    `bounds` is "auto" (those that the runs show), None, or (low, high) with None for open.
+    """
 
     method: ClassVar[str]
     cellwise: ClassVar[bool] = False  # Whether a cell's prediction needs only its own outputs

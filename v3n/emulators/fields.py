@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from v3n.arrays import Array, chunks
 from v3n.emulators.fitted import Fitted
-from v3n.emulators.predictor import Predictor
+from v3n.emulators.predictor import BLOCK_CELLS, Predictor
 from v3n.threads import THREADS, in_threads
 
 
@@ -15,11 +15,11 @@ def intervals(fitted: Fitted, predictor: Predictor, theta: Array, level: float) 
     """The mean, the standard deviation, and the interval's two ends."""
     result = np.tile(fitted.background, (4, len(theta), 1))
     result[1] -= result[1]  # No spread on constant cells, and still NaN on masked ones
-    reaches = np.broadcast_to(predictor.multiple(ndtri(0.5 + level / 2)), len(fitted.columns))
+    score = ndtri(0.5 + level / 2)
 
     def fill(rows: slice) -> None:
         for cells, mean, sd in predictor.pieces(theta[rows]):
-            columns, reach = fitted.place(cells), reaches[cells] * sd
+            columns, reach = fitted.place(cells), predictor.multiple_on(cells, score) * sd
             result[1][rows, columns] = sd
             for i, value in [(0, mean), (2, mean - reach), (3, mean + reach)]:
                 result[i][rows, columns] = value.clip(*fitted.bounds)
@@ -34,17 +34,25 @@ def draws(fitted: Fitted, predictor: Predictor, theta: Array, count: int, seed: 
     """Plausible fields. A draw depends on neither the other points nor the other cells."""
     result = np.tile(fitted.background, (count, len(theta), 1))
     root, patterns = np.random.SeedSequence(seed), predictor.patterns
-    streams, columns = root.spawn(count), fitted.place(slice(None))
-    features = _random_features(fitted, np.random.default_rng(root))
-    for rows in fitted.batches(len(theta)):
+    streams, features = root.spawn(count), _random_features(fitted, np.random.default_rng(root))
+
+    def fill(task: tuple[slice, slice]) -> None:
+        part, rows = task
         distinct, which = np.unique(theta[rows], axis=0, return_inverse=True)
-        (mean, sd), basis = predictor.moments(distinct), features(distinct)
+        basis = features(distinct)
         shape = (basis.shape[1], len(patterns))
-        for part in chunks(count, mean.size):
-            noise = [basis @ np.random.default_rng(s).normal(size=shape) for s in streams[part]]
-            scores = (np.concatenate(noise) @ patterns).reshape(len(noise), *mean.shape)
-            fields = (mean + sd * predictor.multiple(scores)).clip(*fitted.bounds)
-            result[part, rows, columns] = fields[:, which]
+        noise = np.vstack(
+            [basis @ np.random.default_rng(s).normal(size=shape) for s in streams[part]]
+        )
+        for cells, mean, sd in predictor.pieces(distinct):
+            scores = (noise @ patterns[:, cells]).reshape(-1, *mean.shape)
+            fields = mean + sd * predictor.multiple_on(cells, scores)
+            result[part, rows, fitted.place(cells)] = fields.clip(*fitted.bounds)[:, which]
+
+    width = max(len(patterns), min(len(fitted.columns), BLOCK_CELLS))
+    batches = chunks(len(theta), 1, 64)
+    tasks = [(part, b) for b in batches for part in chunks(count, len(theta[b]) * width, 2**22)]
+    in_threads(fill, tasks, "Sampling")
     return result
 
 

@@ -13,6 +13,7 @@ from v3n.ensembles.geometry import Geometry
 State = dict[str, Array]
 Piece = tuple[slice | Array, Array, Array]
 
+BLOCK_CELLS = 2048
 BY_CELL = ("outputs", "error_scores")  # The (runs, cells) arrays of a state, which may be lazy
 
 
@@ -63,12 +64,16 @@ class Predictor(ABC):
         """The error, in standard deviations, that is as rare as this normal score."""
         return score
 
+    def multiple_on(self, cells: slice | Array, score: Array) -> Array:
+        """`multiple` on the cells of one piece."""
+        return self.multiple(score)
+
 
 class BlockPredictor(Predictor):
     """Works through blocks of cells that fit the processor's cache."""
 
     def __init__(self, cells: int) -> None:
-        self.blocks = list(chunks(cells, 1, 2048))
+        self.blocks = list(chunks(cells, 1, BLOCK_CELLS))
 
     @abstractmethod
     def pieces(self, theta: Array) -> Iterator[Piece]: ...

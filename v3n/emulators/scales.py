@@ -79,5 +79,8 @@ class _Joined(Predictor):
             [p.multiple(scores[..., self.groups == g]) for g, p in enumerate(self.parts)]
         )
 
+    def multiple_on(self, cells: slice | Array, score: Array) -> Array:
+        return self.parts[self.groups[cells][0]].multiple(score)
+
     def _joined(self, pieces: "tuple[Array, ...] | list[Array]") -> Array:
         return np.concatenate(pieces, axis=-1)[..., self.order]

@@ -16,7 +16,7 @@ from matplotlib.colors import Colormap
 from v3n.arrays import Array, chunks
 from v3n.emulators.base import Emulator
 
-RANKS = {"mean": 220, "sd": 60}
+RANKS = {"mean": 320, "sd": 80}
 
 
 @dataclass(frozen=True)

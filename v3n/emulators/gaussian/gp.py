@@ -98,4 +98,4 @@ class _Predictor(BlockPredictor):
     @cached_property
     def patterns(self) -> Array:
         errors = self.bands.leave_one_out
-        return blocks.by_cell(lambda Y: unit_columns(errors @ centred(Y)), self.Y)
+        return blocks.by_cell(lambda Y: unit_columns(errors @ centred(Y)).astype("f4"), self.Y)

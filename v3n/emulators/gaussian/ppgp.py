@@ -176,7 +176,7 @@ class _Predictor(BlockPredictor):
     @cached_property
     def patterns(self) -> Array:
         W = self.kriging.whitening()
-        return blocks.by_cell(lambda Y: unit_columns(W @ centred(Y)), self.Y)
+        return blocks.by_cell(lambda Y: unit_columns(W @ centred(Y)).astype("f4"), self.Y)
 
     def multiple(self, score: Array) -> Array:
         if np.ndim(score):
