@@ -72,3 +72,12 @@ def test_coordinates_survive(tmp_path, axis):
     xr.testing.assert_identical(
         v3n.load(tmp_path / "model.v3n").predict(points), emulator.predict(points)
     )
+
+
+def test_a_setting_changed_after_the_fit_does_not_reach_it(saved):
+    emulator, points = v3n.PPGP().fit(waves()), design(3) / 2 + 0.25
+    expected = v3n.load(saved).predict(points)
+    emulator.kernel = "matern32"
+    emulator.save(saved)
+    for changed in emulator, v3n.load(saved):
+        xr.testing.assert_identical(changed.predict(points), expected)

@@ -92,6 +92,7 @@ class Emulator(ABC):
             for name, array in fitted.state.items()
         }
         self._fitted = replace(fitted, state=state)
+        self._settings = replace(self)  # Later changes to the fields must not reach this fit.
         self._prepared: Predictor | None = None
         self._preparing = threading.Lock()
         return self
@@ -104,7 +105,9 @@ class Emulator(ABC):
             if self._prepared is None:
                 loaded = {name: blocks.loaded(array) for name, array in state.items()}
                 with one_thread():
-                    self._prepared = self._predictor(loaded) if state else _NothingVaries()
+                    self._prepared = (
+                        self._settings._predictor(loaded) if state else _NothingVaries()
+                    )
             return self._prepared
 
     def __getstate__(self) -> dict[str, Any]:
@@ -170,7 +173,7 @@ class Emulator(ABC):
         from v3n.emulators.lazy import by_cells, by_points
 
         if in_parts:
-            result = by_cells(partial(replace(self)._part_maker, make), fitted, theta, copies)
+            result = by_cells(partial(self._settings._part_maker, make), fitted, theta, copies)
             return result if lazy else blocks.loaded(result, "Predicting")
         snapshot = replace(self)  # A later fit must not change a result that is still to come.
         vars(snapshot).update(vars(self))
@@ -187,7 +190,7 @@ class Emulator(ABC):
         fitted = self.fitted
         header: dict[str, Any] = {
             "method": self.method,
-            "settings": asdict(self),
+            "settings": asdict(self._settings),
             "space": asdict(fitted.space),
         }
         grid = netcdf.to_bytes(fitted.grid.mask.to_dataset(name="mask"))

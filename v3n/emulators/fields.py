@@ -45,7 +45,7 @@ def draws(fitted: Fitted, predictor: Predictor, theta: Array, count: int, seed: 
             [basis @ np.random.default_rng(s).normal(size=shape) for s in streams[part]]
         )
         for cells, mean, sd in predictor.pieces(distinct):
-            scores = (noise @ patterns[:, cells]).reshape(-1, *mean.shape)
+            scores = (noise @ patterns[:, cells]).reshape(len(streams[part]), *mean.shape)
             fields = mean + sd * predictor.multiple_on(cells, scores)
             result[part, rows, fitted.place(cells)] = fields.clip(*fitted.bounds)[:, which]
 
