@@ -34,7 +34,7 @@ train, test = chapter.ice_cases()["ice sheet"][seed]
 emulator, sea_level = fitted(chapter.plus(), train), sea_level_on(train.grid)
 explorer = Explorer(emulator, sea_level, stops=3 if chapter.budget.thin else 9, seed=seed)
 
-maps = {"mean": ("Thickness (m)", exhibits.ICE), "sd": ("Its uncertainty, sd (m)", exhibits.SPREAD)}
+maps = {"mean": ("Thickness (m)", exhibits.ICE), "sd": ("Uncertainty, sd (m)", exhibits.SPREAD)}
 markup = explorer.html(maps, "Sea-level rise (m)")
 display(HTML(markup))
 page.say(
@@ -58,7 +58,7 @@ fidelity = pd.DataFrame(
 page.table(
     fidelity,
     f"The page against Python, in m, over all {len(explorer.settings):,} settings and the cells "
-    f"that vary. The data take {len(markup) / 1e6:.1f} MB.",
+    f"that vary. The data take {page.number(len(markup) / 1e6, 2)} MB.",
 )
 
 # %% [markdown]

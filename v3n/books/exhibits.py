@@ -47,13 +47,10 @@ def versus(scores: pd.DataFrame, *methods: str) -> str:
 
 def times(ours: float, theirs: float) -> str:
     """Such as "2.1 times lower than"."""
-    if round(max(ours, theirs) / min(ours, theirs), 1) == 1:
+    ratio = max(ours, theirs) / min(ours, theirs)
+    if round(ratio, 1) == 1:
         return "about the same as"
-    return (
-        f"{theirs / ours:,.1f} times lower than"
-        if ours < theirs
-        else f"{ours / theirs:,.1f} times higher than"
-    )
+    return f"{ratio:,.{int(ratio < 10)}f} times {'lower' if ours < theirs else 'higher'} than"
 
 
 def holds_level(coverage: pd.Series) -> pd.Series:

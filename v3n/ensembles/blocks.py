@@ -5,6 +5,7 @@ of a lazy one in threads, or on the cluster of the active client.
 """
 
 import math
+import os
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -68,8 +69,10 @@ def spooled(field: xr.DataArray, dtype: Any) -> xr.DataArray:
     from dask.array.core import slices_from_chunks
 
     scratch = ScratchArray(field.shape, dtype)
-    for index in track(slices_from_chunks(reading_chunks(field)), "Reading"):
-        scratch[index] = field.variable[index].values
+    # Each open NetCDF file keeps its decompressed chunks, so only those being read stay open.
+    with xr.set_options(file_cache_maxsize=4 * (os.cpu_count() or 1)):
+        for index in track(slices_from_chunks(reading_chunks(field)), "Reading"):
+            scratch[index] = field.variable[index].values
     return field.copy(deep=False, data=lazily(scratch)).drop_encoding()
 
 
