@@ -24,7 +24,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from v3n import plots
-from v3n.books import exhibits, page
+from v3n.books import page, phrases
 from v3n.study import diagrams, dissertation, records, tables
 from v3n.study.chapter import Chapter
 
@@ -141,7 +141,7 @@ def tally(better, worse):
 
 
 def evidence(*names):
-    return f"random: {exhibits.versus(random, *names)}; gap: {exhibits.versus(gap, *names)}"
+    return f"random: {phrases.versus(random, *names)}; gap: {phrases.versus(gap, *names)}"
 
 
 chapter.claim(

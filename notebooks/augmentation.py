@@ -24,7 +24,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from v3n import plots
-from v3n.books import exhibits, page
+from v3n.books import page, phrases
 from v3n.study import dissertation, tables
 from v3n.study.chapter import Chapter
 
@@ -103,7 +103,7 @@ page.figure(
 wins = [table["Augmented"] < table["Plain, equal epochs"] for table in errors.values()]
 at_epochs, at_steps = (
     " and ".join(
-        f"{exhibits.times(ours.loc['Augmented', case], ours.loc[rival, case])} the plain one's "
+        f"{phrases.times(ours.loc['Augmented', case], ours.loc[rival, case])} the plain one's "
         f"({case})"
         for case in cases
     )

@@ -14,7 +14,7 @@
 # we wrote two small physical simulators on the same grids and the same kind of design. They are
 # **stand-ins**: their output is not UVic or PSU3D-ICE data. Both were frozen before any emulator
 # was compared on them. If you hold the original fields, [give their paths](docs/book.md) and
-# every chapter will use them.
+# the reproduction will use them.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -27,7 +27,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from v3n import plots
-from v3n.books import exhibits, page
+from v3n.books import exhibits, page, phrases
 from v3n.study.chapter import Chapter
 
 chapter = Chapter("data", profile, seed, ocean_path=ocean_path, ice_path=ice_path)
@@ -78,7 +78,7 @@ spread = ocean.outputs.std("run", keep_attrs=True).assign_attrs(long_name="stand
 plots.field(spread, right, cmap=exhibits.SPREAD).set_title("Spread between runs")
 page.figure(
     figure,
-    f"The run at {exhibits.setting(example)}, and the spread of all runs. "
+    f"The run at {phrases.setting(example)}, and the spread of all runs. "
     "Compare the dissertation's figure 4.1.",
 )
 

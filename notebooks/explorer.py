@@ -23,7 +23,7 @@ import pandas as pd
 from IPython.display import HTML, display
 
 import v3n
-from v3n.books import exhibits, page
+from v3n.books import exhibits, page, phrases
 from v3n.study.chapter import Chapter
 from v3n.study.explorer import Explorer
 from v3n.study.sea_level import sea_level_on
@@ -70,7 +70,7 @@ error = v3n.score(emulator.predict(some.parameters), some)["rmspe"]
 gap = explorer.packed["mean"].rms * np.sqrt(train.varying.mean())
 page.say(
     f"Over the whole grid, the page departs from the emulator by {page.number(gap)} m. That is "
-    f"{exhibits.times(gap, error)} the emulator's own error on {len(some)} test runs, "
+    f"{phrases.times(gap, error)} the emulator's own error on {len(some)} test runs, "
     f"{page.number(error)} m.",
     "finding",
 )

@@ -24,7 +24,7 @@ ice_path = None  # an ensemble file to use in place of the stand-in ice sheet
 import matplotlib.pyplot as plt
 
 from v3n import plots
-from v3n.books import exhibits, page
+from v3n.books import exhibits, page, phrases
 from v3n.study import tables
 from v3n.study.chapter import Chapter
 
@@ -74,7 +74,7 @@ for quantile, number in {0.8: "5.5", 0.4: "5.6", 0.1: "5.7"}.items():
     run = exhibits.ranked_run(test, volume, quantile)
     page.figure(
         exhibits.prediction_maps(emulators, run, exhibits.ICE),
-        f"The run at the {100 * quantile:.0f}th percentile of volume: {exhibits.setting(run)}. "
+        f"The run at the {100 * quantile:.0f}th percentile of volume: {phrases.setting(run)}. "
         f"Compare the dissertation's figure {number}.",
     )
 
@@ -85,15 +85,15 @@ for quantile, number in {0.8: "5.5", 0.4: "5.6", 0.1: "5.7"}.items():
 error, covered, length = (comparison.seeds(s, "ice sheet") for s in ("rmspe", "coverage", "length"))
 pair = ("V3N", "PPGP")
 chapter.claim(
-    "ice error", error["V3N"] < error["PPGP"], exhibits.versus(error, *pair, "PPGP + nugget")
+    "ice error", error["V3N"] < error["PPGP"], phrases.versus(error, *pair, "PPGP + nugget")
 )
 chapter.claim(
     "ice coverage",
-    exhibits.holds_level(covered["V3N"]) & exhibits.holds_level(covered["PPGP"]),
-    f"coverage of {exhibits.versus(covered, *pair)}, where 0.92 to 0.98 counts as close",
+    phrases.holds_level(covered["V3N"]) & phrases.holds_level(covered["PPGP"]),
+    f"coverage of {phrases.versus(covered, *pair)}, where 0.92 to 0.98 counts as close",
 )
 chapter.claim(
-    "ice length", length["V3N"] < length["PPGP"], f"lengths of {exhibits.versus(length, *pair)}"
+    "ice length", length["V3N"] < length["PPGP"], f"lengths of {phrases.versus(length, *pair)}"
 )
 page.say(f"The lowest error is that of {error.mean().idxmin()}.", "finding")
 

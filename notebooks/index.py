@@ -27,7 +27,7 @@ seed = 0
 
 # %%
 from v3n import PPGP, open_ensemble
-from v3n.books import exhibits, page, results
+from v3n.books import page, phrases, results
 from v3n.books.sources import ROOT
 from v3n.study import records
 from v3n.study.chapter import Chapter, ocean_splits, verdicts
@@ -74,7 +74,7 @@ for run in recorded.itertuples():
     ppgp = Comparison({"PPGP": PPGP()}, {run.case: {run.seed: split}}).scores.iloc[0]
     page.say(
         f"{run.case.capitalize()} test runs: after {run.steps:,} steps, V3N's error is "
-        f"{page.number(run.rmspe)} °C, {exhibits.times(run.rmspe, ppgp['rmspe'])} PPGP's. Their "
+        f"{page.number(run.rmspe)} °C, {phrases.times(run.rmspe, ppgp['rmspe'])} PPGP's. Their "
         "95% "
         f"intervals cover {run.coverage:.1%} and {ppgp['coverage']:.1%}.",
         "finding",

@@ -25,7 +25,7 @@ from sklearn.linear_model import LogisticRegressionCV
 import v3n
 from v3n import plots
 from v3n.analysis.latent import expectation_propagation, probability
-from v3n.books import exhibits, page
+from v3n.books import exhibits, page, phrases
 from v3n.emulators.gaussian.kernels import radial
 from v3n.study import latent
 from v3n.study.chapter import Chapter
@@ -179,7 +179,7 @@ page.figure(
 page.say(
     f"Suggested runs beat random ones in {(errors['Suggested'] < errors['Random']).sum()} of "
     f"{len(errors)} trials. "
-    f"Their mean error is {exhibits.times(errors['Suggested'].mean(), errors['Random'].mean())} "
+    f"Their mean error is {phrases.times(errors['Suggested'].mean(), errors['Random'].mean())} "
     "that with random runs.",
     "finding",
 )

@@ -25,7 +25,7 @@ ocean_path = None  # an ensemble file to use in place of the stand-in ocean
 import matplotlib.pyplot as plt
 
 from v3n import plots
-from v3n.books import exhibits, page
+from v3n.books import exhibits, page, phrases
 from v3n.study import tables
 from v3n.study.chapter import Chapter
 
@@ -73,7 +73,7 @@ for case in comparison.cases:
         )
         page.figure(
             exhibits.prediction_maps(emulators, run, exhibits.THERMAL),
-            f"{case.capitalize()} case, V3N's {rank} run: {exhibits.setting(run)}. "
+            f"{case.capitalize()} case, V3N's {rank} run: {phrases.setting(run)}. "
             f"Compare the dissertation's figure {next(figures)}.",
         )
 
@@ -84,17 +84,17 @@ for case in comparison.cases:
 random, gap = (comparison.seeds("rmspe", case) for case in ("random", "gap"))
 covered, harm = comparison.seeds("coverage", "gap"), gap / random
 pair = ("V3N", "PPGP")
-chapter.claim("ppgp random", random["PPGP"] < random["V3N"], exhibits.versus(random, *pair))
-chapter.claim("v3n gap", gap["V3N"] < gap["PPGP"], exhibits.versus(gap, *pair))
+chapter.claim("ppgp random", random["PPGP"] < random["V3N"], phrases.versus(random, *pair))
+chapter.claim("v3n gap", gap["V3N"] < gap["PPGP"], phrases.versus(gap, *pair))
 chapter.claim(
     "gap coverage",
-    exhibits.holds_level(covered["V3N"]) & (covered["PPGP"] < 0.92),
-    f"coverage of {exhibits.versus(covered, *pair)}, where 0.92 to 0.98 counts as holding",
+    phrases.holds_level(covered["V3N"]) & (covered["PPGP"] < 0.92),
+    f"coverage of {phrases.versus(covered, *pair)}, where 0.92 to 0.98 counts as holding",
 )
 chapter.claim(
     "robustness",
     harm["V3N"] < harm["PPGP"],
-    f"the gap multiplies the error by {exhibits.versus(harm, *pair)}",
+    f"the gap multiplies the error by {phrases.versus(harm, *pair)}",
 )
 page.say(
     f"The lowest error is that of {random.mean().idxmin()} on random runs, and of "

@@ -28,7 +28,7 @@ from scipy.stats import qmc
 
 import v3n
 from v3n import plots
-from v3n.books import exhibits, page
+from v3n.books import page, phrases
 from v3n.books.sources import ROOT
 from v3n.scores import against_peers, total_coverage
 from v3n.study import tables
@@ -205,15 +205,15 @@ page.table(
 for case, table in scores.items():
     ours, plain, nugget = table["rmspe"].iloc[[-1, 0, 1]]
     page.say(
-        f"{case.capitalize()}: V3NPlus's error is {exhibits.times(ours, plain)} PPGP's, and "
-        f"{exhibits.times(ours, nugget)} that of PPGP with a nugget. Its 95% intervals cover "
+        f"{case.capitalize()}: V3NPlus's error is {phrases.times(ours, plain)} PPGP's, and "
+        f"{phrases.times(ours, nugget)} that of PPGP with a nugget. Its 95% intervals cover "
         f"{table['coverage'].iloc[-1]:.1%}.",
         "finding",
     )
 losses = gains.index[(gains[["RMSPE gain", "interval score gain"]] < 1).any(axis=1)]
-misses = gains.index[~exhibits.holds_level(gains["coverage"])]
+misses = gains.index[~phrases.holds_level(gains["coverage"])]
 page.say(
-    f"In the record, its error is {exhibits.times(1, np.exp(np.log(gains['RMSPE gain']).mean()))} "
+    f"In the record, its error is {phrases.times(1, np.exp(np.log(gains['RMSPE gain']).mean()))} "
     "the best peer's, as a geometric mean. Cases that it loses on either score: "
     f"{', '.join(losses) or 'none'}. "
     f"Cases whose coverage is outside 0.92 to 0.98: {', '.join(misses) or 'none'}.",

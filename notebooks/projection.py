@@ -23,7 +23,7 @@ import pandas as pd
 import v3n
 from v3n import plots
 from v3n.analysis.calibration import summary
-from v3n.books import exhibits, page
+from v3n.books import exhibits, page, phrases
 from v3n.study.chapter import Chapter
 from v3n.study.sea_level import sea_level_on
 from v3n.study.trials import fitted
@@ -137,7 +137,7 @@ page.say(
 )
 page.say(
     f"The largest emulated rise is {worst.value:.2f} m ({worst.lower:.2f} to {worst.upper:.2f}), "
-    f"at {exhibits.named_values(worst.parameters)}. The largest in any run of the "
+    f"at {phrases.named_values(worst.parameters)}. The largest in any run of the "
     f"ensemble is {sea_level(chapter.ice_sheet.outputs).max():.2f} m.",
     "finding",
 )

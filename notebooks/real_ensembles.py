@@ -29,7 +29,7 @@ steps = None  # V3N's training steps; None takes the profile's
 import matplotlib.pyplot as plt
 
 from v3n import plots
-from v3n.books import exhibits, page
+from v3n.books import exhibits, page, phrases
 from v3n.ensembles import public
 from v3n.files.downloads import NotDownloaded
 from v3n.study import tables
@@ -96,8 +96,8 @@ if cases:
 for case in cases:
     error = errors.loc[case]
     page.say(
-        f"{case}: V3N's error is {exhibits.times(error['V3N'], error['PPGP'])} PPGP's, and "
-        f"{exhibits.times(error['V3N'], error['PPGP + nugget'])} that of PPGP with a nugget. "
+        f"{case}: V3N's error is {phrases.times(error['V3N'], error['PPGP'])} PPGP's, and "
+        f"{phrases.times(error['V3N'], error['PPGP + nugget'])} that of PPGP with a nugget. "
         f"The lowest is that of {error.idxmin()}.",
         "finding",
     )

@@ -18,8 +18,8 @@ from .ensembles.ensemble import Ensemble as Ensemble
 from .ensembles.reading import open_ensemble as open_ensemble
 from .ensembles.splits import gap_split as gap_split
 from .ensembles.splits import random_split as random_split
-from .errors import V3NError as V3NError
-from .errors import V3NWarning as V3NWarning
 from .scores import run_scores as run_scores
 from .scores import score as score
+from .support.errors import V3NError as V3NError
+from .support.errors import V3NWarning as V3NWarning
 from .validation import validate as validate

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from v3n.emulators.base import Emulator
 from v3n.ensembles.ensemble import Ensemble
 from v3n.ensembles.grid import is_latitude
-from v3n.ensembles.parameters import ParameterSpace
+from v3n.ensembles.space import ParameterSpace
 from v3n.scores import score
 
 # Colours from Okabe and Ito and from Tol, which readers with any colour vision can tell apart.

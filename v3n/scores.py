@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.emulators.predictor import interval_score
 from v3n.ensembles.ensemble import Ensemble
-from v3n.errors import V3NError
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError
 
 
 def run_scores(

@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from v3n import cluster
-from v3n.arrays import Array, chunks
 from v3n.emulators.base import MIN_RUNS, Emulator
 from v3n.emulators.predictor import Predictor, State, Training, unit_columns
 from v3n.emulators.registry import METHODS
 from v3n.ensembles.ensemble import Ensemble
 from v3n.ensembles.folds import assign_folds, near_twin_groups
-from v3n.ensembles.parameters import ParameterSpace
-from v3n.errors import V3NError, V3NWarning, check_choice
-from v3n.progress import track
+from v3n.ensembles.space import ParameterSpace
 from v3n.scores import pooled, run_scores
+from v3n.support import cluster
+from v3n.support.arrays import Array, chunks
+from v3n.support.errors import V3NError, V3NWarning, check_choice
+from v3n.support.progress import track
 
 BASELINE = "Mean of the runs"
 V3N_STEPS = 3000

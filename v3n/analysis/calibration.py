@@ -13,9 +13,9 @@ from v3n.analysis.observation_model import ObservationModel
 from v3n.analysis.priors import Priors
 from v3n.analysis.widening import widened
 from v3n.emulators.base import Emulator
-from v3n.errors import listed, warn
 from v3n.files.netcdf import legal_name
-from v3n.threads import one_thread
+from v3n.support.errors import listed, warn
+from v3n.support.threads import one_thread
 
 
 def calibrate(

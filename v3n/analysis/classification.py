@@ -10,10 +10,11 @@ from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern
 
 from v3n.analysis import latent
-from v3n.arrays import Array, chunks
 from v3n.ensembles.ensemble import Ensemble
-from v3n.ensembles.parameters import ParameterSpace, Points, as_table, parameter_columns
-from v3n.errors import V3NError
+from v3n.ensembles.parameters import Points, as_table, parameter_columns
+from v3n.ensembles.space import ParameterSpace
+from v3n.support.arrays import Array, chunks
+from v3n.support.errors import V3NError
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,15 +9,16 @@ from scipy.stats import qmc
 
 from v3n.analysis import fields
 from v3n.analysis.priors import Prior, spread_out
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.emulators.gaussian.bands import SAMPLE_CELLS, audible
 from v3n.emulators.gaussian.experts import Search
 from v3n.emulators.gaussian.kernels import radial
 from v3n.ensembles import blocks
 from v3n.ensembles.ensemble import MAX_RUNS
-from v3n.ensembles.parameters import ParameterSpace, Points, as_table
-from v3n.errors import V3NError
+from v3n.ensembles.parameters import Points, as_table
+from v3n.ensembles.space import ParameterSpace
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError
 
 CANDIDATES = 1024
 

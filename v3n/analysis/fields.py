@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
-from v3n.errors import V3NError
-from v3n.threads import in_threads
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError
+from v3n.support.threads import in_threads
 
 
 def moments(emulator: Emulator, theta: Array) -> tuple[Array, Array]:

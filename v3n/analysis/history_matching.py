@@ -7,10 +7,10 @@ import pandas as pd
 
 from v3n.analysis import fields
 from v3n.analysis.priors import Prior, spread_out
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.ensembles.parameters import Points, as_table
-from v3n.errors import warn
+from v3n.support.arrays import Array
+from v3n.support.errors import warn
 
 
 def history_match(

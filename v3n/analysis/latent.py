@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from v3n.arrays import Array
+from v3n.support.arrays import Array
 
 # An even grid, since a wide normal makes the link too steep for Gauss-Hermite nodes.
 NODES = np.linspace(-7, 7, 561)[:, None]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from v3n.arrays import Array
+from v3n.support.arrays import Array
 
 KNOTS = 80
 EMULATOR_RANK = 48

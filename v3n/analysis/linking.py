@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.ensembles.ensemble import Ensemble
-from v3n.errors import V3NError
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from v3n.analysis import fields
 from v3n.analysis.likelihood import Likelihood, Variances, discrepancy_basis, leading_errors
 from v3n.analysis.linking import Linked
 from v3n.analysis.priors import Prior, Priors, spread_out
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.ensembles.geometry import Geometry
-from v3n.errors import V3NError
-from v3n.threads import in_threads
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError
+from v3n.support.threads import in_threads
 
 FAR = 10  # Misfit, in the ensemble's spreads, that no discrepancy should be asked to explain
 

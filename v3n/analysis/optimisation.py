@@ -8,9 +8,9 @@ import xarray as xr
 from scipy.optimize import differential_evolution
 
 from v3n.analysis import fields
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
-from v3n.errors import V3NError
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError
 
 
 @dataclass(frozen=True)

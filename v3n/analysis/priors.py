@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
-from v3n.arrays import Array
-from v3n.ensembles.parameters import ParameterSpace
-from v3n.errors import V3NError, check_choice
+from v3n.ensembles.space import ParameterSpace
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError, check_choice
 
 Priors = Mapping[str, Any] | None
 

@@ -9,7 +9,7 @@ from v3n.analysis import fields
 from v3n.analysis.priors import Prior, Priors, spread_out
 from v3n.emulators.base import Emulator, check_level
 from v3n.ensembles.parameters import Points, as_table
-from v3n.errors import V3NError
+from v3n.support.errors import V3NError
 
 
 def propagate(

@@ -19,8 +19,8 @@ from scipy.stats import multivariate_t
 from sklearn.mixture import GaussianMixture
 
 from v3n.analysis.priors import spread_out
-from v3n.arrays import Array
-from v3n.progress import track
+from v3n.support.arrays import Array
+from v3n.support.progress import track
 
 LogLikelihood = Callable[[Array], Array]
 

@@ -6,9 +6,9 @@ from scipy.stats import t as student
 
 from v3n.analysis import fields
 from v3n.analysis.priors import Prior, Priors, spread_out
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
-from v3n.threads import in_threads
+from v3n.support.arrays import Array
+from v3n.support.threads import in_threads
 
 REPLICATES = 8
 LEVELS = 9

@@ -8,7 +8,7 @@ parameters that looks most like it, and the draws are moved by shifts of that si
 import numpy as np
 
 from v3n.analysis.observation_model import ObservationModel
-from v3n.arrays import Array
+from v3n.support.arrays import Array
 
 UNIFORM_PRECISION = 12
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from v3n import cluster
 from v3n.books import page
 from v3n.books.cache import kept
 from v3n.emulators.base import Emulator
 from v3n.ensembles.ensemble import Ensemble
 from v3n.ensembles.reading import expand, open_ensemble
-from v3n.errors import V3NWarning
+from v3n.support import cluster
+from v3n.support.errors import V3NWarning
 from v3n.validation import Validation, named_emulators, validate
 
 

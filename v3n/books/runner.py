@@ -22,11 +22,11 @@ import yaml
 from filelock import FileLock, Timeout
 from nbclient.exceptions import DeadKernelError
 
-from v3n import cluster
 from v3n.books import results
 from v3n.books.sources import ROOT
-from v3n.errors import V3NError, check_choice, listed
-from v3n.progress import track
+from v3n.support import cluster
+from v3n.support.errors import V3NError, check_choice, listed
+from v3n.support.progress import track
 
 RESULTS = "_results"  # In the built book. It also marks a folder as ours to replace.
 SUMMARIES = ("index", "status")  # These sum up the others, so every build runs them, last.

@@ -6,9 +6,9 @@ from typing import Any
 
 import typer
 
-from v3n import progress
 from v3n.cli import analyse, books, emulate
-from v3n.errors import V3NError, V3NWarning
+from v3n.support import progress
+from v3n.support.errors import V3NError, V3NWarning
 
 app = typer.Typer(
     help="""Emulate a simulator's fields from a few hundred runs.

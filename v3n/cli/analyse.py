@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from v3n.cli.options import Error, Model, Output, PriorOptions, Seed, literal
-from v3n.errors import V3NError
+from v3n.support.errors import V3NError
 
 
 def calibrate(

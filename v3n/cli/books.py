@@ -18,7 +18,7 @@ from v3n.cli.options import (
     Var,
     literal,
 )
-from v3n.errors import V3NError, check_choice
+from v3n.support.errors import V3NError, check_choice
 
 
 def report(

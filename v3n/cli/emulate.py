@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from v3n import cluster
 from v3n.cli.options import (
     Design,
     Files,
@@ -18,7 +17,8 @@ from v3n.cli.options import (
     Seed,
     Var,
 )
-from v3n.errors import check_choice
+from v3n.support import cluster
+from v3n.support.errors import check_choice
 
 STREAM_VALUES = 2**24  # Larger predictions go to disk chunk by chunk.
 

@@ -11,22 +11,23 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.spatial import cKDTree
 
-from v3n.arrays import Array, Matrix, is_lazy
 from v3n.emulators import bounds as field_bounds
 from v3n.emulators import fields as flat_fields
 from v3n.emulators.fitted import Fitted
 from v3n.emulators.predictor import Predictor, State, Training, nested, prefixed
+from v3n.emulators.repeats import without_repeats
 from v3n.ensembles import blocks
 from v3n.ensembles.ensemble import Ensemble
 from v3n.ensembles.geometry import Geometry
 from v3n.ensembles.grid import Grid
-from v3n.ensembles.parameters import ParameterSpace, Points, as_table, id_column, with_run_ids
-from v3n.errors import V3NError, listed, warn
+from v3n.ensembles.parameters import Points, as_table, id_column, with_run_ids
+from v3n.ensembles.space import ParameterSpace
 from v3n.files import models, netcdf
 from v3n.files.writing import PathLike
-from v3n.threads import one_thread
+from v3n.support.arrays import Array, Matrix, is_lazy
+from v3n.support.errors import V3NError, listed, warn
+from v3n.support.threads import one_thread
 
 MIN_RUNS = 6
 MAX_RESULT = 2_000_000_000
@@ -69,7 +70,7 @@ class Emulator(ABC):
         theta = space.theta(ensemble.parameters)
         Y, varying, extremes = ensemble.matrix, ensemble.varying, ensemble.extremes
         bounds = field_bounds.resolve(self.bounds, extremes, ensemble.grid.units)
-        runs = _without_repeats(theta, Y)
+        runs = without_repeats(theta, Y)
         _check_runs(len(runs))
         state = {}
         if varying.any():
@@ -278,24 +279,3 @@ def check_level(level: float) -> None:
 def _check_runs(runs: int) -> None:
     if runs < MIN_RUNS:
         raise V3NError(f"At least {MIN_RUNS} distinct runs are needed, not {runs}. Add more runs.")
-
-
-def twins(theta: Array) -> Array:
-    """Pairs (i, j), with i < j, of runs at the same parameters."""
-    return cKDTree(theta).query_pairs(1e-8, output_type="ndarray")
-
-
-def _without_repeats(theta: Array, Y: Matrix) -> Array:
-    """The runs to learn from, in an order that does not depend on the order given."""
-    pairs, keys = twins(theta), [*theta.round(9).T[::-1]]
-    if not len(pairs):
-        return np.lexsort(keys)
-
-    def compare(block: Array) -> tuple[list[bool], Array]:
-        slack = 1e-6 * np.ptp(block, axis=0)
-        same = [(np.abs(block[i] - block[j]) <= slack).all() for i, j in pairs]
-        return same, block.sum(axis=1, dtype=float)
-
-    same, sums = zip(*(result for _, result in blocks.each_block(compare, Y)), strict=True)
-    order = np.lexsort([np.sum(sums, axis=0), *keys])
-    return order[~np.isin(order, pairs[np.all(same, axis=0), 1])]

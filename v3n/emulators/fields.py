@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtri
 
-from v3n.arrays import Array, chunks
 from v3n.emulators.fitted import Fitted
 from v3n.emulators.predictor import BLOCK_CELLS, Predictor
-from v3n.threads import THREADS, in_threads
+from v3n.support.arrays import Array, chunks
+from v3n.support.threads import THREADS, in_threads
 
 
 def intervals(fitted: Fitted, predictor: Predictor, theta: Array, level: float) -> Array:

@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 from scipy.spatial import cKDTree
 
-from v3n.arrays import Array, chunks, is_lazy
 from v3n.emulators.predictor import State
 from v3n.emulators.scales import restricted
 from v3n.ensembles.grid import Grid
-from v3n.ensembles.parameters import ParameterSpace
+from v3n.ensembles.space import ParameterSpace
+from v3n.support.arrays import Array, chunks, is_lazy
 
 
 @dataclass(frozen=True)

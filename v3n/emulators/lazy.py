@@ -10,10 +10,10 @@ import numpy as np
 from dask.array.core import normalize_chunks, slices_from_chunks
 from dask.delayed import Delayed
 
-from v3n.arrays import Array, Matrix, chunks
 from v3n.emulators.fitted import Fitted
 from v3n.emulators.predictor import State
 from v3n.ensembles import blocks
+from v3n.support.arrays import Array, Matrix, chunks
 
 CHUNK_VALUES = 2**23
 Work = Callable[[Array], Array]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from v3n.arrays import Array, Matrix, chunks
 from v3n.ensembles.folds import assign_folds, near_twin_groups
 from v3n.ensembles.geometry import Geometry
+from v3n.support.arrays import Array, Matrix, chunks
 
 State = dict[str, Array]
 Piece = tuple[slice | Array, Array, Array]

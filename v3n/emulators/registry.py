@@ -7,9 +7,9 @@ from v3n.emulators.neighbours.v3n import V3N
 from v3n.emulators.plus.plus import V3NPlus
 from v3n.emulators.predictor import BY_CELL
 from v3n.ensembles.blocks import lazily
-from v3n.errors import V3NError
 from v3n.files import models
 from v3n.files.writing import PathLike
+from v3n.support.errors import V3NError
 
 METHODS: dict[str, type[Emulator]] = {kind.method: kind for kind in (V3NPlus, GP, PPGP, V3N)}
 

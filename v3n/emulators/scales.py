@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from v3n.arrays import Array, Matrix
 from v3n.emulators.predictor import BY_CELL, Piece, Predictor, State, Training, nested, prefixed
 from v3n.ensembles import blocks
+from v3n.support.arrays import Array, Matrix
 
 
 def scale_groups(Y: Matrix) -> Array:

@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
-from v3n.arrays import Array, Matrix, chunks, is_lazy
-from v3n.cluster import quiet_about_large_graphs
 from v3n.files.scratch import ScratchArray
-from v3n.progress import track
-from v3n.threads import in_threads, one_thread
+from v3n.support.arrays import Array, Matrix, chunks, is_lazy
+from v3n.support.cluster import quiet_about_large_graphs
+from v3n.support.progress import track
+from v3n.support.threads import in_threads, one_thread
 
 Result = TypeVar("Result")
 

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from v3n.arrays import Array, Matrix, is_lazy, wants_lazy
 from v3n.ensembles import blocks
 from v3n.ensembles.grid import Grid
+from v3n.ensembles.pairing import check_unshuffled, counts_rows, paired, run_ids
 from v3n.ensembles.parameters import as_table, id_column, parameter_columns, with_run_ids
-from v3n.errors import V3NError, check_choice, listed, warn
+from v3n.support.arrays import Array, Matrix, is_lazy, wants_lazy
+from v3n.support.errors import V3NError, check_choice, listed, warn
 
 MAX_RUNS = 5_000
 MAX_PARAMETERS = 200
@@ -52,14 +53,14 @@ class Ensemble:
                 f"{MAX_PARAMETERS}. Check that the runs are the rows, and no outputs are among "
                 "them."
             )
-        ids = _run_ids(table, field)
-        if isinstance(parameters, pd.DataFrame) and _is_plain(ids):
-            _check_unshuffled(field.indexes.get("run"), "outputs", "parameters")
+        ids = run_ids(table, field)
+        if isinstance(parameters, pd.DataFrame) and counts_rows(ids):
+            check_unshuffled(field.indexes.get("run"), "outputs", "parameters")
         elif id_column(table) and "run" not in field.indexes:
-            _check_unshuffled(ids, "parameters", "outputs")
+            check_unshuffled(ids, "parameters", "outputs")
         labels, table = _group_labels(table, groups)
         numbers, left_out = parameter_columns(table)
-        order, field = _paired(pd.DataFrame({"row": range(len(ids))}, ids), field)
+        order, field = paired(pd.DataFrame({"row": range(len(ids))}, ids), field)
         numbers = numbers.iloc[order["row"]].set_axis(order.index)
         dtype = np.result_type(field.dtype, "f4")
         if wants_lazy(lazy, field.size, dtype):
@@ -170,7 +171,7 @@ def _as_field(outputs: Any) -> xr.DataArray:
         if name := id_column(table.rename(columns=str)):
             table = with_run_ids(table, name)
         labels = {"cell": np.array(table.columns.tolist())}
-        if not _is_plain(table.index):
+        if not counts_rows(table.index):
             labels["run"] = np.array(table.index.tolist())
         outputs = xr.DataArray(table.to_numpy(), labels, ("run", "cell"))
     elif not isinstance(outputs, xr.DataArray):
@@ -201,58 +202,6 @@ def _group_labels(table: pd.DataFrame, groups: str | None) -> tuple[pd.Series | 
     if labels.dtype.kind in "fiu" and not is_parameter:
         warn(f"Took {groups!r} for a label only. If it is also a parameter, add a copy of it.")
     return labels, table if is_parameter else table.drop(columns=groups)
-
-
-def _is_plain(index: pd.Index) -> bool:
-    """Whether an index only counts rows, and so names no runs."""
-    return index.name == "line" or (index.name is None and index.equals(pd.RangeIndex(len(index))))
-
-
-def _run_ids(table: pd.DataFrame, field: xr.DataArray) -> pd.Index:
-    if name := id_column(table):
-        ids = with_run_ids(table, name).index
-        # An id column that is foreign to the outputs yields to an index that matches them.
-        if "run" not in field.indexes or not field.indexes["run"].equals(table.index):
-            return ids
-        if set(ids) == set(table.index):
-            return ids
-    return pd.RangeIndex(len(table)) if _is_plain(table.index) else table.index.rename("run")
-
-
-def _check_unshuffled(ids: pd.Index | None, labelled: str, unlabelled: str) -> None:
-    """The side without ids might follow the order of the shuffled side, or its numbers."""
-    if ids is None or ids.dtype.kind not in "iu" or ids.is_monotonic_increasing:
-        return
-    if ids.max() - ids.min() + 1 == len(ids):
-        raise V3NError(
-            f"The run ids of the {labelled} are out of order and the {unlabelled} have none, so "
-            f"the pairing is unclear. Give the {unlabelled} run ids, or put both in their order."
-        )
-
-
-def _paired(table: pd.DataFrame, field: xr.DataArray) -> tuple[pd.DataFrame, xr.DataArray]:
-    ids = field.indexes.get("run")
-    if ids is not None and not _is_plain(table.index) and not ids.equals(table.index):
-        check_same_runs(table.index, ids)
-        table = table.loc[ids]
-    if len(table) != len(field):
-        raise V3NError(
-            f"There are {len(table)} rows of parameters but {len(field)} runs of output. "
-            "Give one row for each run, with the runs along the first axis."
-        )
-    ids = table.index if ids is None else ids
-    ids = (ids if ids.is_unique else pd.RangeIndex(len(ids))).rename("run")
-    return table.set_axis(ids), field.assign_coords(run=np.array(ids.tolist()))
-
-
-def check_same_runs(design: pd.Index, outputs: pd.Index) -> None:
-    faults = {
-        "More than once": [*design[design.duplicated()], *outputs[outputs.duplicated()]],
-        "In the design but with no output": list(design.difference(outputs, sort=False)),
-        "With output but not in the design": list(outputs.difference(design, sort=False)),
-    }
-    if found := [f"{fault}: {listed(runs)}." for fault, runs in faults.items() if runs]:
-        raise V3NError(f"The run ids do not match. {' '.join(found)} Add or remove those runs.")
 
 
 def _usable(Y: Matrix) -> tuple[Array, Array, int]:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
 
-from v3n.arrays import Array
+from v3n.support.arrays import Array
 
 
 def near_twin_groups(theta: Array, rng: np.random.Generator, fewest: int) -> Array:

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 from scipy.spatial import cKDTree
 
-from v3n.arrays import Array
 from v3n.ensembles.grid import Grid, is_latitude, is_longitude
+from v3n.support.arrays import Array
 
 
 @dataclass(frozen=True)

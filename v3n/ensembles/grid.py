@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from v3n.arrays import Array
-from v3n.errors import V3NError, listed, warn
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError, listed, warn
 
 _KEPT_ATTRIBUTES = ("units", "long_name", "standard_name")
 

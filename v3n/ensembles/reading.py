@@ -3,10 +3,8 @@
 import fnmatch
 import glob
 import os
-import re
 import zipfile
 from collections.abc import Iterable
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +12,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from v3n.arrays import wants_lazy
 from v3n.ensembles.blocks import reading_chunks
-from v3n.ensembles.ensemble import Ensemble, check_same_runs, check_size
+from v3n.ensembles.ensemble import Ensemble, check_size
 from v3n.ensembles.grid import align, is_latitude, is_longitude
+from v3n.ensembles.pairing import rows_for_files
 from v3n.ensembles.parameters import as_table, id_column, with_run_ids
-from v3n.errors import V3NError, listed, warn
 from v3n.files import netcdf, tables
 from v3n.files.writing import PathLike
-from v3n.progress import track
+from v3n.support.arrays import wants_lazy
+from v3n.support.errors import V3NError, listed, warn
+from v3n.support.progress import track
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -60,7 +59,7 @@ def open_ensemble(
         )
     if any("run" not in field.dims for field in fields):
         assert table is not None
-        table = _rows_for_files(table, files)
+        table = rows_for_files(table, files)
         fields = [f.squeeze("run", drop=True) if "run" in f.dims else f for f in fields]
         fields = [f.drop_vars("run", errors="ignore").expand_dims("run") for f in fields]
         outputs = _stacked(fields, files).assign_coords(run=table.index.to_numpy())
@@ -73,7 +72,7 @@ def open_ensemble(
     elif len(files) > 1 and not ("run" in outputs.indexes and outputs.indexes["run"].is_unique):
         if len(outputs) > len(files):
             raise V3NError("The files do not give each run its own id. Add a `run` coordinate.")
-        table = _rows_for_files(table, files)
+        table = rows_for_files(table, files)
         outputs = outputs.assign_coords(run=table.index.to_numpy())
     return Ensemble(table, outputs, groups=groups, lazy=lazy)
 
@@ -248,39 +247,3 @@ def _stacked(fields: list[xr.DataArray], files: list[Path]) -> xr.DataArray:
     if all("run" in field.indexes for field in fields):
         return stacked.assign_coords(run=np.concatenate([field["run"] for field in fields]))
     return stacked
-
-
-def _rows_for_files(design: pd.DataFrame, files: list[Path]) -> pd.DataFrame:
-    """The design's rows in the order of the files, matched by the run id in each file's path."""
-    column = id_column(design)
-    if column is None and design.iloc[:, 0].map(lambda cell: isinstance(cell, str)).all():
-        column = design.columns[0]
-    if column is not None:
-        design = with_run_ids(design, column)
-    elif design.index.name in (None, "line"):
-        raise V3NError(
-            "The design has no column of run ids, so its rows cannot be paired with the files. "
-            f"Add a column `run` with each file's name or number, such as {files[0].stem}."
-        )
-    ids = [re.sub(r"\.(nc4?|zarr|npy|csv)$", "", str(run)) for run in design.index]
-    stems = [file.stem for file in files]
-    paths = [str(file.resolve().with_suffix("")) for file in files]
-    exact = len(set(stems)) == len(stems) and set(ids) & set(stems)
-    row_keys, file_keys = (ids, stems) if exact else (_distinctive(ids), _distinctive(paths))
-    name_of = dict(zip(file_keys, map(str, files), strict=True))
-    name_of |= dict(zip(row_keys, design.index, strict=True))
-    check_same_runs(*(pd.Index([name_of[key] for key in keys]) for keys in (row_keys, file_keys)))
-    return design.iloc[pd.Index(row_keys).get_indexer(file_keys)]
-
-
-def _distinctive(names: list[str]) -> list[str]:
-    """What tells the names apart: 7, from `runs/ens_007_out` among `runs/ens_012_out` and so on."""
-    words = [re.findall(r"\d+|[^\W\d_]+", name.lower()) for name in names]
-    words = [[word.lstrip("0") or "0" for word in name] for name in words]
-    start = _shared_words(words)
-    end = _shared_words([name[start:][::-1] for name in words])
-    return ["/".join(name[start : len(name) - end]) for name in words]
-
-
-def _shared_words(names: list[list[str]]) -> int:
-    return sum(1 for _ in takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False)))

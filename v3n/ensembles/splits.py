@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from v3n.arrays import Array
 from v3n.ensembles.ensemble import Ensemble
-from v3n.errors import V3NError
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError
 
 
 def random_split(ensemble: Ensemble, test: int, *, seed: int = 0) -> tuple[Ensemble, Ensemble]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pooch
 
-from v3n.errors import V3NError
+from v3n.support.errors import V3NError
 
 GITHUB = "https://raw.githubusercontent.com"
 MANIFEST = Path(__file__).with_name("manifest.tsv")

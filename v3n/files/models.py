@@ -7,10 +7,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from v3n.arrays import Array, Matrix, is_lazy, wants_lazy
-from v3n.errors import V3NError
 from v3n.files.scratch import ScratchArray
 from v3n.files.writing import PathLike, atomic
+from v3n.support.arrays import Array, Matrix, is_lazy, wants_lazy
+from v3n.support.errors import V3NError
 
 FORMAT = 1
 

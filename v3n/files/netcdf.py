@@ -10,8 +10,8 @@ import numpy as np
 import xarray as xr
 from netCDF4 import default_fillvals
 
-from v3n.errors import V3NError
 from v3n.files.writing import PathLike, atomic
+from v3n.support.errors import V3NError
 
 _LIBRARY = threading.Lock()  # The C library crashes when two threads create files at once.
 

@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from v3n.arrays import Array
-from v3n.errors import V3NError
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError
 
 
 class ScratchArray:

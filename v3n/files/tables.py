@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from v3n.errors import V3NError, listed
 from v3n.files.writing import atomic
+from v3n.support.errors import V3NError, listed
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".ods"}
 MAX_BYTES = 200 * 2**20

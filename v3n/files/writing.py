@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from v3n.errors import V3NError
+from v3n.support.errors import V3NError
 
 PathLike = str | os.PathLike[str]
 

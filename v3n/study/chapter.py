@@ -20,11 +20,11 @@ from v3n.emulators.plus.plus import V3NPlus
 from v3n.ensembles.ensemble import Ensemble
 from v3n.ensembles.reading import open_ensemble
 from v3n.ensembles.splits import gap_split, random_split
-from v3n.errors import V3NError, V3NWarning, check_choice
 from v3n.study import records
 from v3n.study.dissertation import CLAIMS
 from v3n.study.profiles import PROFILES, Profile
 from v3n.study.trials import Comparison, Split
+from v3n.support.errors import V3NError, V3NWarning, check_choice
 
 Cases = dict[str, dict[int, Split]]
 

@@ -13,8 +13,8 @@ import pandas as pd
 import xarray as xr
 from matplotlib.colors import Colormap
 
-from v3n.arrays import Array, chunks
 from v3n.emulators.base import Emulator
+from v3n.support.arrays import Array, chunks
 
 RANKS = {"mean": 320, "sd": 80}
 

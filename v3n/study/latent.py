@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from v3n.analysis.latent import shrinkage
-from v3n.arrays import Array
+from v3n.support.arrays import Array
 
 
 def laplace(K: Array, y: Array) -> tuple[Array, Array]:

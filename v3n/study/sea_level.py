@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import xarray as xr
 
-from v3n.arrays import Array
 from v3n.books.sources import ROOT
 from v3n.ensembles.grid import Grid
+from v3n.support.arrays import Array
 
 ICE_PER_SEAWATER = 910 / 1028
 OCEAN_AREA = 3.62e14  # m²

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from v3n.books.exhibits import HEADINGS, spread
+from v3n.books.exhibits import HEADINGS
+from v3n.books.phrases import spread
 from v3n.study.dissertation import COMPARISON
 
 Sources = Mapping[str, pd.DataFrame]  # Each source's scores, by (case, method, seed)

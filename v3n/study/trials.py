@@ -13,15 +13,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from v3n import cluster
-from v3n.arrays import chunks
 from v3n.emulators.base import Emulator
 from v3n.emulators.registry import load
 from v3n.ensembles.ensemble import Ensemble
-from v3n.errors import V3NError, V3NWarning
 from v3n.files.writing import atomic
 from v3n.scores import pooled, run_scores
-from v3n.threads import in_threads
+from v3n.support import cluster
+from v3n.support.arrays import chunks
+from v3n.support.errors import V3NError, V3NWarning
+from v3n.support.threads import in_threads
 
 Split = tuple[Ensemble, Ensemble]
 
@@ -31,7 +31,7 @@ def _code_digest(method: str) -> str:
     """A digest of the code that a method's results depend on, blind to comments and layout."""
     package = Path(__file__).parent.parent
     folders = ["neighbours"] if method == "v3n" else ["gaussian", "plus"]
-    patterns = ["arrays", "scores", "files/models", "ensembles/*", "emulators/*"]
+    patterns = ["support/arrays", "scores", "files/models", "ensembles/*", "emulators/*"]
     patterns += [f"emulators/{folder}/*" for folder in folders]
     files = sorted(file for pattern in patterns for file in package.glob(f"{pattern}.py"))
     trees = [ast.dump(ast.parse(file.read_bytes())) for file in files]

@@ -9,10 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from v3n.arrays import Array
 from v3n.emulators.gaussian.covariance import Form, Terms
 from v3n.emulators.gaussian.experts import Expert, Search, components, kriged, voters
 from v3n.emulators.predictor import State
+from v3n.support.arrays import Array
 
 SAMPLE_CELLS = 3000  # Hyperparameters are learned from this many.
 SMOOTH = Form("squared_exponential", projections=3)

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from v3n.arrays import Array
 from v3n.emulators.gaussian.kernels import radial, separable
+from v3n.support.arrays import Array
 
 SEGMENTS = 24
 _LEGENDRE = legvander((2 * np.arange(SEGMENTS) + 1) / SEGMENTS - 1, 3).T

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from v3n.arrays import Array
 from v3n.emulators.gaussian.covariance import Covariance, Form, Terms, prior, ramps
 from v3n.emulators.gaussian.kriging import Kriging, trend_basis
 from v3n.emulators.gaussian.search import maximise
+from v3n.support.arrays import Array
 
 SEARCH_RUNS = 400  # Hyperparameters settle long before the cubic cost of more runs pays.
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.emulators.gaussian import bands
 from v3n.emulators.gaussian.covariance import Form
@@ -16,8 +15,9 @@ from v3n.emulators.gaussian.kriging import centred, check_model
 from v3n.emulators.predictor import BlockPredictor, Piece, Predictor, State, Training, unit_columns
 from v3n.emulators.scales import fit_by_scale, predictor_by_scale
 from v3n.ensembles import blocks
-from v3n.errors import check_choice
-from v3n.threads import in_threads
+from v3n.support.arrays import Array
+from v3n.support.errors import check_choice
+from v3n.support.threads import in_threads
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from v3n.arrays import Array
+from v3n.support.arrays import Array
 
 # A kernel gives k(u) = factor × exp(-decay), and the slope d log k / d log u. Keeping the
 # exponent apart costs a product of kernels one exponential, whatever the number of parameters.

@@ -8,8 +8,8 @@ from contextlib import suppress
 import numpy as np
 from scipy.linalg.lapack import dtrtri, dtrtrs
 
-from v3n.arrays import Array
-from v3n.errors import V3NError, check_choice
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError, check_choice
 
 EPSILON = np.finfo(float).eps
 

@@ -9,8 +9,7 @@ from scipy.linalg.lapack import dtrcon
 from scipy.optimize import brentq
 from scipy.special import ndtr, stdtrit
 
-from v3n.arrays import Array, Matrix, chunks
-from v3n.emulators.base import Emulator, twins
+from v3n.emulators.base import Emulator
 from v3n.emulators.gaussian.kernels import KERNELS, gaps, separable
 from v3n.emulators.gaussian.kriging import (
     Kriging,
@@ -21,9 +20,11 @@ from v3n.emulators.gaussian.kriging import (
 )
 from v3n.emulators.gaussian.search import maximise, polish
 from v3n.emulators.predictor import BlockPredictor, Piece, Predictor, State, Training, unit_columns
+from v3n.emulators.repeats import twins
 from v3n.ensembles import blocks
-from v3n.errors import V3NError, check_choice, warn
-from v3n.threads import in_threads
+from v3n.support.arrays import Array, Matrix, chunks
+from v3n.support.errors import V3NError, check_choice, warn
+from v3n.support.threads import in_threads
 
 PRIOR_A = 0.2
 FIRST_CELLS = 1000

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import Bounds, minimize
 
-from v3n.arrays import Array
+from v3n.support.arrays import Array
 
 Objective = Callable[[Array], tuple[float, Array]]
 

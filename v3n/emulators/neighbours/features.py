@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
-from v3n.arrays import Array
+from v3n.support.arrays import Array
 
 PUBLISHED_OFFSETS = (1, *range(10, 131, 10))
 

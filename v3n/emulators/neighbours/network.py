@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from v3n.arrays import Array, chunks
 from v3n.emulators.tensorflow import tf
-from v3n.threads import in_threads
+from v3n.support.arrays import Array, chunks
+from v3n.support.threads import in_threads
 
 Tensor = Any
 

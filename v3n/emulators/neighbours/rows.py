@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from v3n.arrays import Array
 from v3n.emulators.neighbours import features
 from v3n.emulators.neighbours.network import Tables, evaluate
 from v3n.emulators.predictor import State, Training
 from v3n.emulators.tensorflow import tf
+from v3n.support.arrays import Array
 
 
 def scaling(training: Training, m: int, C: int, offsets: tuple[int, ...], relu: bool) -> State:

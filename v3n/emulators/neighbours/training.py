@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from v3n.arrays import Array, chunks
 from v3n.emulators.neighbours.network import Trainer, evaluate
 from v3n.emulators.neighbours.rows import Rows
-from v3n.progress import track
+from v3n.support.arrays import Array, chunks
+from v3n.support.progress import track
 
 VALIDATION_ROWS = 16_384
 MAX_RATE = 0.01  # Up to here, the first-order variance is tested against Monte Carlo.

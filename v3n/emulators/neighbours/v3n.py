@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.emulators.neighbours.features import PUBLISHED_OFFSETS, ranked_runs
 from v3n.emulators.predictor import BlockPredictor, Piece, Predictor, State, Training, unit_columns
-from v3n.errors import V3NError, check_choice
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError, check_choice
 
 # Sections 5.1.1.2 and 5.2.2 of the dissertation, where they differ from the defaults below. For
 # the nearest-neighbor models it gives only "five layers of 128 to 256 units".

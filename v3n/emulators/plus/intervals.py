@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import ndtr, ndtri
 
-from v3n.arrays import Array
 from v3n.emulators.predictor import unit_columns
+from v3n.support.arrays import Array
 
 SCORES = np.linspace(0, 2.8, 29)
 FIT_VALUES = 100_000

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from v3n.arrays import Array, Matrix
 from v3n.emulators.gaussian import bands
 from v3n.emulators.gaussian.covariance import Form, Terms
 from v3n.emulators.plus import regions
 from v3n.emulators.plus.transforms import Identity, Logarithm, Ranks
 from v3n.emulators.predictor import State
 from v3n.ensembles import blocks
+from v3n.support.arrays import Array, Matrix
 
 Kriged = tuple[Array, Array]
 Moments = Callable[[Kriged], tuple[Array, Array]]

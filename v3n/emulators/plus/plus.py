@@ -7,27 +7,25 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from v3n.arrays import Array
 from v3n.emulators.base import Emulator
 from v3n.emulators.gaussian.bands import SAMPLE_CELLS
 from v3n.emulators.plus import intervals
-from v3n.emulators.plus.members import MEMBERS, Kriged, varies_by_factors
-from v3n.emulators.plus.stack import Stack, learn, member_weights
+from v3n.emulators.plus.cross_fit import CrossFit
+from v3n.emulators.plus.members import MEMBERS, varies_by_factors
+from v3n.emulators.plus.stack import Stack, blended, combined, learn, member_weights
 from v3n.emulators.predictor import (
-    BY_CELL,
     BlockPredictor,
     Piece,
     Predictor,
     State,
     Training,
-    interval_score,
     unit_columns,
 )
 from v3n.emulators.scales import fit_by_scale, group_states, predictor_by_scale
 from v3n.ensembles import blocks
-from v3n.errors import V3NError, check_choice
-from v3n.progress import track
-from v3n.threads import in_threads
+from v3n.support.arrays import Array
+from v3n.support.errors import V3NError, check_choice
+from v3n.support.threads import in_threads
 
 FOLDS = 5
 ANCHORS = ("smooth", "rough")
@@ -64,7 +62,7 @@ class V3NPlus(Emulator):
             [np.full(len(theta), True), *folds],
             "Fitting V3NPlus",
         )
-        cross = _CrossFit(theta, training.bounds, list(zip(folds, learned, strict=True)))
+        cross = CrossFit(theta, training.bounds, list(zip(folds, learned, strict=True)))
 
         means, variances = cross.parts(names, sample)
         errors = means - sample
@@ -88,7 +86,7 @@ class V3NPlus(Emulator):
             ),
         }
         nearby = (cross.parts([names[anchor]], sample)[1] if anchor else variances)[-2:]
-        mean, terms = _combined(state, means[kept], np.concatenate([variances[kept], nearby]))
+        mean, terms = combined(state, means[kept], np.concatenate([variances[kept], nearby]))
         state["blend"], state["multiples"] = intervals.calibrate(mean - sample, terms, groups)
         sd = np.sqrt(np.tensordot(state["blend"], terms, 1))
         state["coherence"] = intervals.coherence(
@@ -138,64 +136,6 @@ class V3NPlus(Emulator):
         return f"{super().__repr__()}\nOut-of-fold RMSPE {error}, with weights {weights}"
 
 
-def _combined(state: State, means: Array, variances: Array) -> tuple[Array, Array]:
-    mean = np.tensordot(state["weights"], means, 1)
-    return mean, intervals.variance_terms(means, variances, mean, state["trust"])
-
-
-def _moments(state: State, means: Array, variances: Array) -> tuple[Array, Array]:
-    mean, terms = _combined(state, means, variances)
-    return mean, np.sqrt(np.tensordot(state["blend"], terms, 1))
-
-
-@dataclass(frozen=True)
-class _CrossFit:
-    """`folds` pairs each fold's training runs with the hyperparameters learned from them."""
-
-    theta: Array
-    bounds: tuple[float, float]
-    folds: list[tuple[Array, State]]
-
-    def parts(self, names: list[str], Y: Array) -> tuple[Array, Array]:
-        """The members' out-of-fold means and variances."""
-        means, variances = np.empty((len(names), *Y.shape)), np.empty((len(names) + 2, *Y.shape))
-
-        def fill(fold: tuple[Array, State]) -> None:
-            runs, state = fold
-            stack = Stack(names, state, self.theta[runs])
-            parts = stack.on_cells(Y[runs], self.bounds)
-            means[:, ~runs], variances[:, ~runs] = parts(*stack.at(self.theta[~runs]))
-
-        in_threads(fill, self.folds, "Cross-validating")
-        return means, variances
-
-    def record(self, state: State) -> State:
-        """Every cell's out-of-fold errors as normal scores, and the sums behind the scores."""
-        Y, small = state["outputs"], {k: a for k, a in state.items() if k not in BY_CELL}
-        scores, totals = blocks.blank_like(Y, np.float16), np.zeros(4)
-        for runs, learned in track(self.folds, "Scoring"):
-            stack = Stack(list(state["members"]), learned, self.theta[runs])
-            score = partial(_scored, small, stack, stack.at(self.theta[~runs]), runs)
-            for cells, (normal, sums) in blocks.each_block(score, Y):
-                scores[~runs, cells] = normal
-                totals += sums
-        return {"error_scores": blocks.lazily(scores), "totals": totals}
-
-
-def _scored(
-    state: State, stack: Stack, at: tuple[list[Kriged], Array], runs: Array, Y: Array
-) -> tuple[Array, list[float]]:
-    """The normal scores of the other runs' errors, and the sums behind `out_of_fold`."""
-    bounds, multiples, truth = tuple(state["bounds"]), state["multiples"], Y[~runs]
-    mean, sd = _moments(state, *stack.on_cells(Y[runs], bounds)(*at))
-    reach = intervals.multiple(np.array(1.96), multiples) * sd
-    lower, upper = (mean - reach).clip(*bounds), (mean + reach).clip(*bounds)
-    covered = (lower <= truth) & (truth <= upper)
-    terms = (truth - mean) ** 2, covered, upper - lower, interval_score(truth, lower, upper, 0.95)
-    normal = intervals.normal_score((truth - mean) / (sd + 1e-150), multiples)
-    return normal.astype(np.float16), [term.sum() for term in terms]
-
-
 class _Predictor(BlockPredictor):
     def __init__(self, state: State) -> None:
         self.state, Y, bounds = state, state["outputs"], tuple(state["bounds"])
@@ -213,7 +153,7 @@ class _Predictor(BlockPredictor):
         novelty = (1 - 4 / (neighbours[1].sum(axis=1, keepdims=True) ** 2 + 1e-300)).clip(0)
         for cells, parts in zip(self.blocks, self.parts, strict=True):
             means, variances = parts(kriged, neighbours)
-            mean, sd = _moments(self.state, means, variances)
+            mean, sd = blended(self.state, means, variances)
             floor = novelty * np.tensordot(weights, variances[: len(weights)], 1)
             yield cells, mean, np.maximum(np.minimum(sd, self.ceiling[cells]), np.sqrt(floor))
 

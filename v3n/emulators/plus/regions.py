@@ -8,11 +8,11 @@ import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from scipy.special import softmax
 
-from v3n.arrays import Array
 from v3n.emulators.gaussian.bands import audible
 from v3n.emulators.gaussian.covariance import Form, Terms
 from v3n.emulators.gaussian.experts import Expert, Search, components, kriged, leading, voters
 from v3n.emulators.predictor import State, unit_columns
+from v3n.support.arrays import Array
 
 REGIONS = 8
 TEMPERATURE = 15  # Likelihoods are overconfident where the model is wrong: soften the choice.

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from v3n.arrays import Array
 from v3n.emulators.gaussian.bands import Bands, audible
 from v3n.emulators.gaussian.experts import Search
+from v3n.emulators.gaussian.kriging import centred
+from v3n.emulators.plus import intervals
 from v3n.emulators.plus.members import MEMBERS, Kriged
 from v3n.emulators.predictor import State, nested, prefixed
-from v3n.threads import in_threads
+from v3n.support.arrays import Array
+from v3n.support.threads import in_threads
 
 Parts = Callable[[list[Kriged], Array | None], tuple[Array, Array]]
 
@@ -58,7 +60,7 @@ class Stack:
             m.on_cells(p, Y, frugal=frugal)
             for m, p in zip(self.members, self.processes, strict=True)
         ]
-        errors = np.abs(self.anchor.leave_one_out @ (Y - Y.mean(axis=0, dtype=float)))
+        errors = np.abs(self.anchor.leave_one_out @ centred(Y))
         size = errors.max(axis=0) + 1e-300
         errors = (errors / size).astype(np.float32)
 
@@ -90,3 +92,15 @@ def member_weights(errors: Array) -> Array:
         weights = nnls(L.T, np.linalg.solve(L, scale.min() / scale))[0] / scale
         weights /= weights.sum()
     return weights
+
+
+def combined(state: State, means: Array, variances: Array) -> tuple[Array, Array]:
+    """The stack's mean, and the terms of its variance."""
+    mean = np.tensordot(state["weights"], means, 1)
+    return mean, intervals.variance_terms(means, variances, mean, state["trust"])
+
+
+def blended(state: State, means: Array, variances: Array) -> tuple[Array, Array]:
+    """The stack's mean and standard deviation."""
+    mean, terms = combined(state, means, variances)
+    return mean, np.sqrt(np.tensordot(state["blend"], terms, 1))

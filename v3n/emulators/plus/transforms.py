@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from v3n.arrays import Array
+from v3n.support.arrays import Array
 
 KNOTS = 64
 

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, TypeVar
 
-from v3n.errors import V3NError, warn
-from v3n.progress import track
+from v3n.support.errors import V3NError, warn
+from v3n.support.progress import track
 
 Client = Any  # distributed.Client, which only the `cluster` extra installs
 Result = TypeVar("Result")

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from v3n.progress import track
+from v3n.support.progress import track
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

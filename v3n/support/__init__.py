@@ -1,0 +1,1 @@
+"""What every stage may use: array helpers, errors, progress bars, threads and clusters."""
