@@ -112,7 +112,7 @@ def test_a_tile_is_one_stretch_of_the_flat_field(shape, values):
 
 
 def test_size_decides_by_default_and_nothing_is_held_whole(monkeypatch, tmp_path):
-    monkeypatch.setattr("v3n.arrays.LAZY_BYTES", 10**6)
+    monkeypatch.setattr("v3n.support.arrays.LAZY_BYTES", 10**6)
     monkeypatch.setattr(blocks, "TASK_VALUES", 2**17)
     monkeypatch.setattr(blocks, "READ_BYTES", 2**21)
     monkeypatch.setattr(lazy, "CHUNK_VALUES", 2**18)
@@ -133,11 +133,11 @@ def test_size_decides_by_default_and_nothing_is_held_whole(monkeypatch, tmp_path
 
 
 def test_a_lazy_prediction_is_of_the_fit_that_was_asked():
-    emulator = v3n.PPGP().fit(waves())
+    emulator = v3n.PPGP(nugget=1e-4).fit(waves())  # Without one, rounding shows in the sd.
     expected, later = emulator.predict(POINTS), emulator.predict(POINTS, lazy=True)
     emulator.fit(v3n.Ensemble(design(9), -wave(design(9))))
     assert len(later.chunks["run"]) > 1
-    assert_close(later.compute(), expected, 1e-3)
+    assert_close(later.compute(), expected)
 
 
 def test_the_command_streams_a_large_prediction(command, tmp_path, monkeypatch):
