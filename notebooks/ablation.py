@@ -79,7 +79,6 @@ comparison = chapter.compare("models", models, chapter.ocean_cases())
 
 # %%
 random, gap = (comparison.seeds("rmspe", case) for case in ("random", "gap"))
-ours = pd.DataFrame({"random": random.mean(), "gap": gap.mean()})
 page.table(
     tables.by_case(
         chapter.scores("models") | chapter.published_epochs("Model 3+Aug"), dissertation.ABLATION
@@ -101,7 +100,7 @@ ax, falling = plt.subplots()[1], []
 for name, emulator in comparison.fitted("gap").items():
     step, error = emulator.fitted.state["history"].T
     ax.semilogy(step, error, "o-", markersize=2, color=plots.colour(name), label=name)
-    falling.append(error.argmin() >= 0.75 * (len(error) - 1))
+    falling.append(step[error.argmin()] >= 0.75 * step[-1])
 ax.set(xlabel="step", ylabel=plots.plain(f"validation RMSE ({units})"))
 ax.legend()
 page.figure(ax, "The error on held-out targets during training, in the gap case.")
@@ -135,40 +134,45 @@ def in_both(test):
     return test(random) & test(gap)
 
 
-def tally(better, worse):
-    wins = ours.loc[better].to_numpy() < ours.loc[worse].to_numpy()
-    return f"true in {wins.sum()} of {wins.size} comparisons"
+def both(describe):
+    return f"on random runs, {describe(random)}; in the gap, {describe(gap)}"
 
 
-def evidence(*names):
-    return f"random: {phrases.versus(random, *names)}; gap: {phrases.versus(gap, *names)}"
+def against(errors, model, extreme):
+    """The model beside the best or worst of the others."""
+    return phrases.versus(errors, model, errors.drop(columns=model).mean().agg(extreme))
 
 
-chapter.claim(
-    "neighbours", random.idxmax(axis=1) == "Model 1", f"the worst is {random.mean().idxmax()}"
-)
-chapter.claim(
-    "gap hurts nearest", gap.idxmax(axis=1) == "Model 2", f"the worst is {gap.mean().idxmax()}"
-)
-chapter.claim(
-    "space",
-    in_both(lambda e: (e["Model 3"] < e["Model 2"]) & (e["Model 3+Aug"] < e["Model 2+Aug"])),
-    tally(["Model 3", "Model 3+Aug"], ["Model 2", "Model 2+Aug"]),
-)
-chapter.claim(
-    "augmentation",
-    in_both(lambda e: (e["Model 2+Aug"] < e["Model 2"]) & (e["Model 3+Aug"] < e["Model 3"])),
-    tally(["Model 2+Aug", "Model 3+Aug"], ["Model 2", "Model 3"]),
-)
+for key, errors, model in ("neighbours", random, "Model 1"), ("gap hurts nearest", gap, "Model 2"):
+    chapter.claim(key, errors.idxmax(axis=1) == model, against(errors, model, "idxmax"))
+improvements = {
+    "space": {"Model 2": "Model 3", "Model 2+Aug": "Model 3+Aug"},
+    "augmentation": {"Model 2": "Model 2+Aug", "Model 3": "Model 3+Aug"},
+}
+for key, pairs in improvements.items():
+    ratios = pd.DataFrame(
+        {
+            f"{new}, {case}": errors[new] / errors[old]
+            for old, new in pairs.items()
+            for case, errors in {"random": random, "gap": gap}.items()
+        }
+    )
+    most, least = ratios.mean().idxmin(), ratios.mean().idxmax()
+    chapter.claim(
+        key,
+        (ratios < 1).all(axis=1),
+        f"the error is multiplied by {phrases.spread(ratios[most])} at best ({most}), and "
+        f"{phrases.spread(ratios[least])} at worst ({least})",
+    )
 chapter.claim(
     "augmentation over space",
     in_both(lambda e: e["Model 2+Aug"] < e["Model 3"]),
-    evidence("Model 2+Aug", "Model 3"),
+    both(lambda e: phrases.versus(e, "Model 2+Aug", "Model 3")),
 )
 chapter.claim(
     "best model",
     in_both(lambda e: e.idxmin(axis=1) == "Model 3+Aug"),
-    f"the best is {random.mean().idxmin()} on random runs and {gap.mean().idxmin()} in the gap",
+    both(lambda e: against(e, "Model 3+Aug", "idxmin")),
 )
 
 # %% [markdown]

@@ -21,7 +21,6 @@ ocean_path = None  # an ensemble file to use in place of the stand-in ocean
 
 # %%
 import matplotlib.pyplot as plt
-import pandas as pd
 
 from v3n import plots
 from v3n.books import page, phrases
@@ -49,7 +48,6 @@ comparison = chapter.compare("budgets", models, cases)
 
 # %%
 errors = {case: comparison.seeds("rmspe", case) for case in cases}
-ours = pd.DataFrame({case: table.mean() for case, table in errors.items()})
 theirs = dissertation.ABLATION.loc[["Model 3+Aug", "Model 3"]].set_axis(list(models)[:2])
 page.table(
     tables.by_case(chapter.scores("budgets"), theirs),
@@ -103,20 +101,21 @@ page.figure(
 wins = [table["Augmented"] < table["Plain, equal epochs"] for table in errors.values()]
 at_epochs, at_steps = (
     " and ".join(
-        f"{phrases.times(ours.loc['Augmented', case], ours.loc[rival, case])} the plain one's "
-        f"({case})"
-        for case in cases
+        f"{phrases.spread(table['Augmented'] / table[rival])} ({case})"
+        for case, table in errors.items()
     )
     for rival in ("Plain, equal epochs", "Plain, equal steps")
 )
 chapter.claim(
-    "equal epochs", wins[0] & wins[1], f"its error is {at_epochs}; at equal steps, {at_steps}"
+    "equal epochs",
+    wins[0] & wins[1],
+    f"the error is multiplied by {at_epochs}; at equal steps, by {at_steps}",
 )
 means = swept.mean()
 page.say(
     f"Across the sweeps the error runs from {page.number(means.min())} ({means.idxmin()}) to "
     f"{page.number(means.max())} ({means.idxmax()}). The published settings give "
-    f"{page.number(ours.loc['Augmented', 'gap'])}.",
+    f"{page.number(errors['gap']['Augmented'].mean())}.",
     "finding",
 )
 

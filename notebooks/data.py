@@ -28,6 +28,7 @@ import pandas as pd
 
 from v3n import plots
 from v3n.books import exhibits, page, phrases
+from v3n.emulators.gaussian.experts import components
 from v3n.study.chapter import Chapter
 
 chapter = Chapter("data", profile, seed, ocean_path=ocean_path, ice_path=ice_path)
@@ -142,9 +143,23 @@ page.figure(
 )
 
 # %% [markdown]
-# ## What stand-ins cannot show
+# ## Findings
 #
-# Our ocean has no weather, so its response to the parameters is free of noise. That suits a
-# Gaussian process. Our ice sheet is coarse, and its shelves spread by diffusion, not by a stress
-# balance. Errors here are therefore not comparable in size with the dissertation's. Only the
-# order of the methods is, and the [real ensembles](real_ensembles.ipynb) check that too.
+# One measure of difficulty is how many patterns it takes to describe the differences between runs.
+
+# %%
+for name, ensemble in {"ocean": ocean, "ice sheet": ice}.items():
+    variances = components(ensemble.values.astype(float))[1] ** 2
+    shares = variances.cumsum() / variances.sum()
+    page.say(
+        f"In the {name}, the first principal component holds {shares[0]:.0%} of the variance "
+        f"between runs. It takes {shares.searchsorted(0.999) + 1} to hold 99.9%.",
+        "finding",
+    )
+
+# %% [markdown]
+# Stand-ins have limits. Our ocean has no weather, so its response to the parameters is free of
+# noise. That suits a Gaussian process. Our ice sheet is coarse, and its shelves spread by
+# diffusion, not by a stress balance. Errors here are therefore not comparable in size with the
+# dissertation's. Only the order of the methods is, and the
+# [real ensembles](real_ensembles.ipynb) check that too.

@@ -26,66 +26,123 @@ profile = "quick"
 seed = 0
 
 # %%
-from v3n import PPGP, open_ensemble
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from v3n import plots
 from v3n.books import page, phrases, results
-from v3n.books.sources import ROOT
 from v3n.study import records
-from v3n.study.chapter import Chapter, ocean_splits, verdicts
-from v3n.study.trials import Comparison
+from v3n.study.chapter import Chapter, verdicts
 
 chapter = Chapter("index", profile, seed)
 
 # %% [markdown]
-# ## Do the dissertation's claims hold?
+# ## Which emulator is best?
 #
-# Each verdict is computed by its chapter. Scores are root mean square prediction errors (RMSPE)
-# unless named. With several seeds, a score is their mean ± their standard deviation, and a claim is
-# borne out only if it holds for every seed.
+# These results are from the [recorded full run](status.ipynb), which trains longer than a usual
+# build and repeats each test over seeds. Each chapter shows it beside this build's own. A test's
+# runs are drawn at random, unless they are cut out of the middle of the design as a *gap*. The
+# error is the root mean square prediction error (RMSPE) over those runs.
 
 # %%
-builds = {"The recorded full run": records.FULL, "This build": results.folder()}
-for label, folder in builds.items():
-    if not folder.exists():
-        continue
-    claims = verdicts(folder)
-    counts = claims["verdict"].str.split(" \\(").str[0].str.lower().value_counts()
-    summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-    page.say(f"{label}, of {len(claims)} claims: {summary}.", "finding")
-    profiles = " and ".join(sorted(set(claims["profile"]) - {""})) or "no"
-    page.table(
-        claims.drop(columns="profile").rename(columns=str.capitalize),
-        f"{label}, with the {profiles} profile.",
-        index=False,
-    )
+chapters = ["ocean", "ice_sheet", "real_ensembles"]
+scores = pd.concat(records.read(records.FULL, f"{name}.rivals.csv") for name in chapters)
+titles = {
+    "random": "Stand-in ocean",
+    "gap": "Stand-in ocean gap",
+    "ice sheet": "Stand-in ice sheet",
+}
+errors = scores.replace({"case": titles}).pivot_table(
+    "rmspe", ["case", "seed"], "method", sort=False
+)
+means = errors.groupby("case", sort=False).mean()
+
+figure, ax = plt.subplots(figsize=(7.5, 4))
+rows = means.index.get_indexer(errors.index.get_level_values("case"))
+for method, shift in zip(errors, np.linspace(-0.27, 0.27, errors.shape[1]), strict=True):
+    relative = errors[method].div(means["PPGP"], level="case")
+    ax.scatter(relative, rows + shift, 22, plots.colour(method), alpha=0.8, label=method)
+for row in range(0, len(means), 2):
+    ax.axhspan(row - 0.5, row + 0.5, color="#f0f0f0", zorder=0)
+ax.axvline(1, color="#777777", linewidth=0.8, zorder=0.5)
+ax.set(xscale="log", xlabel="error, as a multiple of PPGP's mean", ylim=(len(means) - 0.5, -0.5))
+ax.set_yticks(range(len(means)), means.index)
+ax.xaxis.set_major_formatter("{x:g}")
+figure.legend(loc="outside upper center", ncols=4, handletextpad=0, columnspacing=1)
+page.figure(
+    figure,
+    "Each dot is one seed of the recorded full run; further left is better. The ocean and ice "
+    "sheet are our stand-ins, and the rest are public ensembles of real simulators.",
+)
+
+
+def tally(wins):
+    names = f" ({', '.join(wins.index[wins])})" if 0 < wins.sum() < len(wins) else ""
+    return f"{wins.sum()} of the {len(wins)} tests{names}"
+
+
+page.say(
+    f"On average over seeds, V3N beats PPGP in {tally(means['V3N'] < means['PPGP'])}. Once PPGP "
+    f"has a nugget, a small noise term, V3N beats it in "
+    f"{tally(means['V3N'] < means['PPGP + nugget'])}. V3NPlus has the lowest error in "
+    f"{tally(means.idxmin(axis=1).str.startswith('V3NPlus'))}.",
+    "finding",
+)
+
+# %% [markdown]
+# ## Do the dissertation's claims hold?
+#
+# Each verdict is computed by its chapter. The evidence is the recorded full run's: the error,
+# unless another score is named, as its mean ± its standard deviation over seeds. Models 1 to 3 are
+# [V3N's parts](ablation.ipynb), and Model 3+Aug is V3N itself.
+
+# %%
+full, here = verdicts(records.FULL), verdicts(results.folder())
+claims = pd.DataFrame(
+    {"Claim": full["claim"], "Evidence": full["evidence"], "This build": here["verdict"]}
+)
+meanings = {
+    "Borne out": "Claims that held for every seed, with the dissertation's sections.",
+    "Mixed": "Claims that held for some seeds only.",
+    "Not borne out": "Claims that held for no seed.",
+}
+for verdict, meaning in meanings.items():
+    group = claims[full["verdict"] == verdict]
+    page.say(f"{verdict}: {len(group)} of the {len(claims)} claims.", "finding")
+    if len(group):
+        page.table(group, meaning, index=False)
+page.say(
+    f"This build agrees with the record on {(here['verdict'] == full['verdict']).sum()} of them. "
+    "Its chapters give its own evidence. With one seed, no verdict can be mixed."
+)
 
 # %% [markdown]
 # ## Does longer training change that?
 #
-# The dissertation trained V3N on the ocean for 300 epochs, which is too long for every build. A run
-# of that length can be [put on record](docs/development.md), to stand here beside PPGP on the same
-# test runs.
+# The dissertation trained V3N on the ocean for 300 epochs, far longer than even the full run. One
+# run of that length is on record for each ocean test.
 
 # %%
-recorded = records.read(records.EPOCHS, "*_scores.csv")
-if not len(recorded):
-    page.say("No such run is on record, so this is still open.", "finding")
-for run in recorded.itertuples():
-    split = ocean_splits(open_ensemble(ROOT / "data" / "ocean.nc"), run.seed)[run.case]
-    ppgp = Comparison({"PPGP": PPGP()}, {run.case: {run.seed: split}}).scores.iloc[0]
+for run in records.read(records.EPOCHS, "*_scores.csv").iloc[::-1].itertuples():
+    same = errors.loc[titles[run.case], run.seed]
     page.say(
-        f"{run.case.capitalize()} test runs: after {run.steps:,} steps, V3N's error is "
-        f"{page.number(run.rmspe)} °C, {phrases.times(run.rmspe, ppgp['rmspe'])} PPGP's. Their "
-        "95% "
-        f"intervals cover {run.coverage:.1%} and {ppgp['coverage']:.1%}.",
+        f"{titles[run.case]}: after {run.steps:,} steps, V3N's error is {page.number(run.rmspe)} "
+        f"°C. On the same test runs, that is {phrases.times(run.rmspe, same['V3N'])} in the full "
+        f"run, and {phrases.times(run.rmspe, same['PPGP'])} PPGP's. Its 95% intervals cover "
+        f"{run.coverage:.1%}.",
         "finding",
     )
 
 # %% [markdown]
-# ## What stand-in data cannot show
+# ## What this study cannot show
 #
 # - **The size of the dissertation's errors.** Only the order of the methods can be compared.
 # - **How V3N copes with a climate model's weather.** Our ocean is free of noise, which suits a
 #   Gaussian process. The [real ensembles](real_ensembles.ipynb) are a check on that.
+# - **The order of V3N's five models at convergence.** Only Model 3+Aug on the ocean was trained for
+#   the published length.
+# - **V3NPlus's lead on unlike ensembles.** We developed it on runs from these same ensembles.
 # - **Where a real ice sheet collapses.** Ours is coarse, and its test runs lie on the design's
 #   levels.
 

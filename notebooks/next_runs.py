@@ -112,7 +112,7 @@ for trial in range(seed, seed + chapter.repeats(6)):
     )
 brier = pd.DataFrame(brier)
 page.table(
-    brier.agg(["mean", "min", "max"]).T,
+    brier.agg(["mean", "min", "max"]).T.set_axis(["Mean", "Best", "Worst"], axis=1),
     f"Brier scores on {len(test)} runs, from {len(train)}, over {len(brier)} random splits.",
 )
 

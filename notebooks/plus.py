@@ -21,6 +21,8 @@ ocean_path = None  # an ensemble file to use in place of the stand-in ocean
 ice_path = None  # an ensemble file to use in place of the stand-in ice sheet
 
 # %%
+from functools import partial
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -88,12 +90,13 @@ page.figure(figure, "The runs, and two predictions of a new one (dashed) with th
 # Each row adds one part to the row above.
 
 # %% tags=["show"]
+gp = partial(v3n.GP, check_intervals=False)
 ladder = {
     "PPGP": v3n.PPGP(),
     "+ a nugget": v3n.PPGP(nugget=True),
-    "+ bands of components": v3n.GP(kernel="matern52", warp=False, check_intervals=False),
-    "+ warps": v3n.GP(kernel="matern52", check_intervals=False),
-    "+ projections, two kernels": v3n.GP(check_intervals=False),
+    "+ bands of components": gp(kernel="matern52", warp=False),
+    "+ warps": gp(kernel="matern52"),
+    "+ projections, two kernels": gp(),
     "+ stack and learned intervals": chapter.plus(members=("smooth", "rough")),
     "+ other members: V3NPlus": chapter.plus(),
 }
@@ -131,7 +134,7 @@ emulators = {
 page.table(
     pd.concat({case: pair["V3NPlus"].parts for case, pair in emulators.items()}, axis=1)
     .rename(columns={"weight": "Weight", "relative_error": "Relative error"})
-    .round(2),
+    .map("{:.2f}".format, na_action="ignore"),
     "Each member's weight, and its out-of-fold error as a multiple of the stack's.",
 )
 

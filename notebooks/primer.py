@@ -32,7 +32,7 @@ import numpy as np
 
 import v3n
 from v3n import plots
-from v3n.books import page
+from v3n.books import page, phrases
 from v3n.study.chapter import Chapter
 
 chapter = Chapter("primer", profile, seed)
@@ -44,28 +44,28 @@ def simulator(theta):
     return 0.3 * theta + np.sin(theta) + 0.4 * np.sin(2.3 * theta) - 3
 
 
-def emulate(theta, y, at=grid, **settings):
-    gp = v3n.GP(kernel="matern52", warp=False, check_intervals=False, bounds=None, **settings)
-    return gp.fit(v3n.Ensemble({"theta": theta}, y)).predict({"theta": at}).isel(cell=0)
+def emulate(theta, y, **settings):
+    plain = {"warp": False, "check_intervals": False, "bounds": None}
+    gp = v3n.GP(kernel="matern52", **plain, **settings)
+    gp.fit(v3n.Ensemble({"theta": theta}, y))
+    return gp.predict({"theta": grid}).isel(cell=0)
 
 
 # %%
-def draw(ax, title, theta, y, fit):
-    """Draw a fit, and return its error."""
-    ax.fill_between(
-        grid, fit["lower"], fit["upper"], color=plots.colour("GP"), alpha=0.3, linewidth=0
-    )
-    ax.plot(grid, fit["mean"], color=plots.colour("GP"))
-    ax.plot(grid, simulator(grid), "k--", linewidth=0.7)
-    ax.plot(theta, y, "k.", markersize=4)
-    ax.set(title=title, xlabel="θ")
-    return page.number(float(np.sqrt(np.mean((fit["mean"] - simulator(grid)) ** 2))))
-
-
-def panels(count):
-    axes = plt.subplots(1, count, figsize=(8.5, 2.6), sharey=True)[1]
+def compare(fits, caption):
+    """Draw {title: (θ, y, fit)} side by side, and return each one's error."""
+    figure, axes = plt.subplots(1, len(fits), figsize=(8.5, 2.6), sharey=True)
+    colour, errors = plots.colour("GP"), []
+    for ax, (title, (theta, y, fit)) in zip(axes, fits.items(), strict=True):
+        ax.fill_between(grid, fit["lower"], fit["upper"], color=colour, alpha=0.3, linewidth=0)
+        ax.plot(grid, fit["mean"], color=colour)
+        ax.plot(grid, simulator(grid), "k--", linewidth=0.7)
+        ax.plot(theta, y, "k.", markersize=4)
+        errors.append(float(np.sqrt(np.mean((fit["mean"] - simulator(grid)) ** 2))))
+        ax.set(title=f"{title}: error {page.number(errors[-1], 2)}", xlabel="θ")
     axes[0].set_ylabel("output")
-    return axes
+    page.figure(figure, caption)
+    return errors
 
 
 # %% [markdown]
@@ -79,43 +79,26 @@ theta = np.linspace(0, 20, 25)
 y = simulator(theta)
 line = np.polynomial.Polynomial.fit(theta, y, 1)
 reach = 1.96 * np.std(y - line(theta), ddof=2)
-fits = {
-    "Independent errors": {
-        "mean": line(grid),
-        "lower": line(grid) - reach,
-        "upper": line(grid) + reach,
+straight = {"mean": line(grid), "lower": line(grid) - reach, "upper": line(grid) + reach}
+independent, kriging = compare(
+    {
+        "Independent errors": (theta, y, straight),
+        "Kriging": (theta, y, emulate(theta, y, trend="linear", nugget=False)),
     },
-    "Kriging": emulate(theta, y, trend="linear", nugget=False),
-}
-axes = panels(2)
-errors = [
-    draw(ax, title, theta, y, fit) for ax, (title, fit) in zip(axes, fits.items(), strict=True)
-]
-page.figure(
-    axes,
-    f"Runs (dots), the truth (dashed) and 95% intervals. The errors are {' and '.join(errors)}.",
+    "Runs (dots), the truth (dashed) and 95% intervals. Each error is the root mean square "
+    "distance from the truth.",
 )
 
 # %% [markdown]
 # ## More runs, narrower intervals
 
 # %%
-axes, errors = panels(3), []
-for ax, runs in zip(axes, (10, 20, 40), strict=True):
+fits = {}
+for runs in (10, 20, 40):
     theta = np.linspace(0, 20, runs)
-    errors.append(
-        draw(
-            ax,
-            f"{runs} runs",
-            theta,
-            simulator(theta),
-            emulate(theta, simulator(theta), nugget=False),
-        )
-    )
-page.figure(
-    axes,
-    f"The intervals vanish at the runs and swell between them. The errors are {', '.join(errors)}.",
-)
+    y = simulator(theta)
+    fits[f"{runs} runs"] = theta, y, emulate(theta, y, nugget=False)
+few, _, many = compare(fits, "The intervals vanish at the runs, and swell between them.")
 
 # %% [markdown]
 # ## The nugget
@@ -127,15 +110,12 @@ page.figure(
 rng = np.random.default_rng(seed)
 theta = np.sort(np.concatenate([[0, 20], rng.uniform(0, 20, 58)]))
 y = simulator(theta) + rng.normal(0, 0.3, len(theta))
-axes = panels(2)
-errors = [
-    draw(ax, title, theta, y, emulate(theta, y, nugget=nugget))
-    for ax, (title, nugget) in zip(
-        axes, {"No nugget": False, "An estimated nugget": True}.items(), strict=True
-    )
-]
-page.figure(
-    axes, f"Noisy runs. The errors against the noise-free truth are {' and '.join(errors)}."
+exact, smoothed = compare(
+    {
+        "No nugget": (theta, y, emulate(theta, y, nugget=False)),
+        "An estimated nugget": (theta, y, emulate(theta, y, nugget=True)),
+    },
+    "Noisy runs, and the noise-free truth (dashed).",
 )
 
 # %% [markdown]
@@ -146,19 +126,28 @@ page.figure(
 
 # %%
 theta = np.linspace(0, 13, 18)
-axes = panels(2)
-errors = [
-    draw(
-        ax,
-        f"A {trend} mean",
-        theta,
-        simulator(theta),
-        emulate(theta, simulator(theta), trend=trend, nugget=False),
-    )
-    for ax, trend in zip(axes, ("constant", "linear"), strict=True)
-]
-page.figure(
-    axes, f"Runs on the left part only. The errors over the whole range are {' and '.join(errors)}."
+y = simulator(theta)
+constant, linear = compare(
+    {
+        f"A {trend} mean": (theta, y, emulate(theta, y, trend=trend, nugget=False))
+        for trend in ("constant", "linear")
+    },
+    "Runs on the left part only. The errors are over the whole range.",
+)
+
+# %% [markdown]
+# ## Findings
+
+# %%
+page.say(
+    f"Kriging's error is {phrases.times(kriging, independent)} the straight line's. From 40 "
+    f"runs, it is {phrases.times(many, few)} from 10.",
+    "finding",
+)
+page.say(
+    f"On noisy runs, the error with a nugget is {phrases.times(smoothed, exact)} without. Where "
+    f"runs are missing, a linear mean's is {phrases.times(linear, constant)} a constant one's.",
+    "finding",
 )
 
 # %% [markdown]

@@ -77,12 +77,11 @@ field = run.outputs[0]
 survey = (field + rng.normal(0, 100, field.shape)).where(
     rng.random(field.shape) < max(0.02, 100 / field.size)
 )
+effort = {"ess": chapter.repeats(200), "max_steps": chapter.repeats(300), "seed": seed}
+draws = chapter.repeats(500, 20)
 
 # %% tags=["show"]
-posterior = v3n.calibrate(
-    emulator, survey, error=100, ess=chapter.repeats(200), max_steps=chapter.repeats(300), seed=seed
-)
-draws = chapter.repeats(500, 20)
+posterior = v3n.calibrate(emulator, survey, error=100, **effort)
 before = v3n.propagate(emulator, total=sea_level, draws=draws, seed=seed)
 after = v3n.propagate(emulator, posterior, total=sea_level, draws=draws, seed=seed)
 
@@ -114,6 +113,8 @@ page.figure(
 
 # %% [markdown]
 # ## The worst case
+#
+# `optimise` searches the design's range for the parameters that raise the sea most.
 
 # %% tags=["show"]
 worst = v3n.optimise(emulator, sea_level, maximise=True, seed=seed)

@@ -29,16 +29,16 @@ page.begin()
 # ## Run times
 
 # %%
-runs = results.runs([path.stem for path in study().notebooks])
-if len(runs):
-    page.table(
-        runs.rename(columns=str.capitalize),
-        f"In all, {runs['seconds'].sum() / 60:.1f} minutes. Chapters share a cache of fits, so a "
-        "chapter is quicker when an earlier one, or an earlier build, has made its fits.",
-        index=False,
-    )
-else:
-    page.say("No chapter has been run by `v3n book` here.")
+names = [path.stem for path in study().notebooks if path.stem != "status"]
+here, full = (results.runs(place, names) for place in (results.folder(), records.FULL))
+table = here.rename(columns=str.capitalize).reindex(names)
+table.insert(2, "In the full run", full["seconds"])
+page.table(
+    table.convert_dtypes().astype(object).fillna("–"),
+    f"This build took {here['seconds'].sum() / 60:.1f} minutes, and the recorded full run "
+    f"{full['seconds'].sum() / 60:.1f}. Chapters share a cache of fits, so a chapter is quicker "
+    "when an earlier one, or an earlier build, has made its fits.",
+)
 
 # %% [markdown]
 # ## Hardware and versions
@@ -47,6 +47,6 @@ else:
 origins = {"This build": records.origin(), **records.origins()}
 page.table(
     pd.DataFrame(origins).T.rename(columns=str.capitalize).reset_index(names="Results"),
-    "Where this build ran, and any long run that is on record.",
+    "Where this build ran, and the long runs that are on record.",
     index=False,
 )

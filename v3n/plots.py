@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from v3n.emulators.base import Emulator
 from v3n.ensembles.ensemble import Ensemble
@@ -168,6 +169,10 @@ def run_errors(errors: pd.Series, ax: Axes | None = None, *, units: str = "") ->
         box.set(facecolor=colour(str(name)), alpha=0.8)
     if errors.min() > 0 and errors.max() > 20 * errors.min():
         ax.set_xscale("log")
+        ax.xaxis.set_major_locator(
+            LogLocator(subs=(1, 3) if errors.max() < 100 * errors.min() else (1,))
+        )
+        ax.xaxis.set(major_formatter="{x:g}", minor_formatter="")
     ax.yaxis.set_inverted(True)
     ax.set_xlabel(
         "RMSPE of each run" + (plain(f" ({unit(units)})") if units not in ("", "1") else "")

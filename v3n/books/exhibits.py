@@ -12,6 +12,7 @@ from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
 from v3n import plots
+from v3n.books.phrases import brief
 from v3n.emulators.base import Emulator
 from v3n.ensembles.ensemble import Ensemble
 from v3n.ensembles.space import ParameterSpace
@@ -144,7 +145,7 @@ def main_effects(result: xr.Dataset, units: str, most: int = 4) -> Figure:
         ax.set(
             xlabel=plots.plain(name), xscale="log" if 0 < 20 * values[0] < values[-1] else "linear"
         )
-        ax.set_xticks(values[1::3], [f"{value:.3g}" for value in values[1::3]])
+        ax.set_xticks(values[1::3], [brief(value) for value in values[1::3]])
         ax.minorticks_off()
     axes[0, 0].set_ylabel(plots.plain(f"mean over the field ({units})"))
     return figure
@@ -190,3 +191,4 @@ def design_cube(ax: Any, ensemble: Ensemble, test: Ensemble | None = None) -> No
         axis.set_label_text(plots.plain(f"{name} level"))
         axis.get_major_locator().set_params(integer=True)
     ax.set_box_aspect(None, zoom=0.85)
+    ax.set_facecolor("none")  # It would hide its neighbour's label.

@@ -69,5 +69,6 @@ def table(values: pd.DataFrame, caption: str, *, index: bool = True) -> None:
     text = text.rename_axis(columns=[None] * values.columns.nlevels)
     with pd.option_context("display.max_colwidth", None):
         markup = text.to_html(border=0, index=index, justify="right")
+    markup = re.sub("<td>(?=[^<]*±)", '<td class="spread">', markup)  # These may take two lines.
     display(HTML(f'<div class="v3n-table {NO_MATHS} {"" if index else "words"}">{markup}</div>'))
     say(caption, "caption")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from v3n.books.page import number
@@ -9,14 +10,21 @@ from v3n.ensembles.ensemble import Ensemble
 
 
 def spread(seeds: pd.Series) -> str:
-    """The mean over seeds and, if there are several, their standard deviation."""
-    mean = number(seeds.mean())
-    return mean if len(seeds) < 2 else f"{mean} ± {number(seeds.std(), figures=2)}"
+    """The mean over seeds and, if there are several, their standard deviation to the same place."""
+    mean, sd = number(seeds.mean()), "0"
+    if len(seeds) < 2:
+        return mean
+    if seeds.nunique() > 1:
+        places = 2 - int(np.floor(np.log10(abs(seeds.mean()))))
+        fixed = f"{round(seeds.std(), places):,.{max(places, 0)}f}"
+        sd = number(seeds.std(), 2) if "e" in mean else fixed
+    return f"{mean} ±\N{NO-BREAK SPACE}{sd}"
 
 
 def versus(scores: pd.DataFrame, *methods: str) -> str:
-    """Such as "V3N 0.0512, PPGP 0.00031", from a table with a row for each seed."""
-    return ", ".join(f"{method} {spread(scores[method])}" for method in methods)
+    """Such as "0.0512 for V3N and 0.00031 for PPGP", from a table with a row for each seed."""
+    *others, last = (f"{spread(scores[method])} for {method}" for method in methods)
+    return f"{', '.join(others)} and {last}"
 
 
 def times(ours: float, theirs: float) -> str:
@@ -37,4 +45,9 @@ def setting(run: Ensemble) -> str:
 
 
 def named_values(values: Any) -> str:
-    return ", ".join(f"{name} = {float(f'{value:.3g}'):g}" for name, value in values.items())
+    return ", ".join(f"{name} = {brief(value)}" for name, value in values.items())
+
+
+def brief(value: float) -> str:
+    """At most three figures, such as 0.3 or 5950."""
+    return f"{float(f'{value:.3g}'):g}"

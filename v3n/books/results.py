@@ -27,8 +27,8 @@ def _brief(key: str, value: Any) -> Any:
     return Path(str(value)).name if key.endswith("_path") else value
 
 
-def runs(names: Sequence[str]) -> pd.DataFrame:
+def runs(place: Path, names: Sequence[str]) -> pd.DataFrame:
     """When each of these chapters ran, for how long, and with what."""
-    paths = {name: folder() / f"{name}.run.yml" for name in names}
+    paths = {name: place / f"{name}.run.yml" for name in names}
     found = {name: yaml.safe_load(p.read_bytes()) for name, p in paths.items() if p.exists()}
-    return pd.DataFrame([{"chapter": name, **run} for name, run in found.items()])
+    return pd.DataFrame.from_dict(found, "index", columns=["date", "seconds", "parameters"])

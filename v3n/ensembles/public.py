@@ -45,9 +45,8 @@ def _read(file: str) -> dict[str, Any]:
 def _series(model: str, name: str, units: str) -> Ensemble:
     design = _read(f"Data.{model}.par.RData")[f"Data.{model}.par"]
     runs = _read(f"Data.{model}.model.RData")[f"Data.{model}.model"]
-    outputs = xr.DataArray(
-        runs["out"], {"year": runs["t"]}, ("year", "run"), name, {"units": units}
-    )
+    attributes = {"units": units, "long_name": name.replace("_", " ")}
+    outputs = xr.DataArray(runs["out"], {"year": runs["t"]}, ("year", "run"), name, attributes)
     return Ensemble(pd.DataFrame(design["par"].T, columns=design["parnames"]), outputs)
 
 
@@ -58,4 +57,5 @@ def _forest_map(source: dict[str, Any], values: Any, *leading: str) -> xr.DataAr
     }
     values = np.where(np.isnan(values), np.nan, values)  # R's NA is a NaN that raises warnings.
     dims = (*leading, "lat", "lon")
-    return xr.DataArray(values, coordinates, dims, "broadleaf_fraction", {"units": "1"})
+    attributes = {"units": "1", "long_name": "broadleaf fraction"}
+    return xr.DataArray(values, coordinates, dims, "broadleaf_fraction", attributes)

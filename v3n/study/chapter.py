@@ -54,18 +54,24 @@ class Chapter:
         warnings.simplefilter("ignore", V3NWarning)  # Test runs may lie outside the training runs.
         page.begin()
         self._verdicts: dict[str, dict[str, str]] = {}
-        self._save()
-        seeds = ", ".join(map(str, self.seeds))
-        files = [
-            f"the {field} in {Path(path).name}"
-            for field, path in [("ocean", self.ocean_path), ("ice sheet", self.ice_path)]
-            if path
-        ]
-        data = f" It uses {' and '.join(files)} in place of our stand-in." if files else ""
-        page.say(
-            f"Made with the {self.profile} profile: {self.budget.meaning}. Seeds: {seeds}.{data}",
-            "note",
-        )
+        self._verdicts_path = results.folder() / f"{self.name}.json"
+        self._verdicts_path.unlink(missing_ok=True)
+        page.say(self._origin(), "note")
+
+    def _origin(self) -> str:
+        text = f"Made with the {self.profile} profile: {self.budget.meaning}. Seed: {self.seed}."
+        paths = {"ocean": self.ocean_path, "ice sheet": self.ice_path}
+        files = [f"the {field} in {Path(path).name}" for field, path in paths.items() if path]
+        if len(self.seeds) > 1:
+            text += f" Comparisons are repeated up to seed {self.seeds[-1]}."
+        if files:
+            text += f" It uses {' and '.join(files)} in place of our stand-in."
+        elif any(records.FULL.glob(f"{self.name}.*.csv")):
+            text += (
+                " Beside this build's scores stand those of longer, recorded runs. A ± is the "
+                "standard deviation over seeds."
+            )
+        return text
 
     @cached_property
     def budget(self) -> Profile:
@@ -159,14 +165,11 @@ class Chapter:
     def claim(self, key: str, holds: pd.Series, evidence: str) -> None:
         """Judge one of the dissertation's claims by whether it held for each seed."""
         verdict = "Borne out" if holds.all() else "Mixed" if holds.any() else "Not borne out"
-        if len(holds) > 1:
-            verdict += f" (holds for {holds.sum()} of {len(holds)} seeds)"
-        self._verdicts[key] = {"verdict": verdict, "evidence": evidence, "profile": self.profile}
-        self._save()
-        page.say(f"{CLAIMS[key]}. {verdict}: {evidence}.", "finding")
-
-    def _save(self) -> None:
-        (results.folder() / f"{self.name}.json").write_text(json.dumps(self._verdicts, indent=1))
+        if verdict == "Mixed":
+            evidence += f"; it holds for {holds.sum()} of {len(holds)} seeds"
+        self._verdicts[key] = {"verdict": verdict, "evidence": evidence}
+        self._verdicts_path.write_text(json.dumps(self._verdicts, indent=1))
+        page.say(f"Claim: {CLAIMS[key]}. {verdict}: {evidence}.", "finding")
 
 
 def _by_seed(table: pd.DataFrame) -> pd.DataFrame:
@@ -179,7 +182,7 @@ def verdicts(folder: Path) -> pd.DataFrame:
     found: dict[str, dict[str, str]] = {}
     for file in folder.glob("*.json"):
         found |= json.loads(file.read_text())
-    untested = {"verdict": "Not tested", "evidence": "its chapter was left out", "profile": ""}
+    untested = {"verdict": "Not tested", "evidence": "its chapter was left out"}
     return pd.DataFrame(
         [{"claim": text, **found.get(key, untested)} for key, text in CLAIMS.items()]
     )

@@ -21,7 +21,8 @@ def by_case(sources: Sources, theirs: pd.DataFrame) -> pd.DataFrame:
     first = next(iter(ours.values())).index
     columns = {label: column.unstack("case") for label, column in ours.items()}
     columns["Dissertation"] = theirs
-    return _by_method(columns, first.unique("method")).reindex(columns=first.unique("case"))
+    table = _by_method(columns, first.unique("method")).reindex(columns=first.unique("case"))
+    return table.rename(columns=str.capitalize)
 
 
 def of_case(sources: Sources, case: str, *, dissertation: bool = True) -> pd.DataFrame:
