@@ -184,8 +184,8 @@ page.figure(figure, "Points that are ruled out (grey) and not (blue). The star i
 # %% [markdown]
 # ## Real observations
 #
-# Last, we calibrate the FAMOUS climate model against an observed map of broadleaf forest (McNeall
-# et al. 2016). Here nobody knows the truth, and the simulator's bias is not of our making.
+# Last, we calibrate the FAMOUS climate model against an observed map of broadleaf forest
+# {cite:p}`mcneall2016`. Here nobody knows the truth, and the simulator's bias is not of our making.
 
 # %%
 try:

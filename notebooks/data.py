@@ -69,7 +69,7 @@ page.table(
 # | `A_scl` | Scaling of the aerosol cooling |
 # | `L_wr` | Longwave feedback, given as the climate sensitivity in K that it yields |
 #
-# Its levels are those of the real UVic design (Olson et al. 2012).
+# Its levels are those of the real UVic design {cite:p}`olson2012`.
 
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3))
@@ -106,7 +106,7 @@ page.figure(
 # %% [markdown]
 # ## The ice sheet
 #
-# The stand-in starts from today's Antarctica (BedMachine; Morlighem et al. 2020) and runs for
+# The stand-in starts from BedMachine's map of Antarctica {cite:p}`morlighem2020` and runs for
 # 5,000 years. Ice deforms and slides, floats where it is thin enough, and crosses the grounding
 # line at a rate that grows steeply with depth. Shelves hold it back until they melt or calve.
 # Where the bed deepens inland, as in West Antarctica, retreat then feeds itself.

@@ -13,9 +13,9 @@
 #
 # | Ensemble | Output | Credit |
 # |---|---|---|
-# | UVic ESCM | Global temperature by year, on the dissertation's own design | Olson et al. 2012 |
-# | SICOPOLIS | Greenland's ice mass by year | Applegate et al. 2012 |
-# | FAMOUS | A map of broadleaf forest fraction | McNeall et al. 2016 |
+# | UVic ESCM | Global temperature by year, on the dissertation's own design | {cite:t}`olson2012` |
+# | SICOPOLIS | Greenland's ice mass by year | {cite:t}`applegate2012` |
+# | FAMOUS | A map of broadleaf forest fraction | {cite:t}`mcneall2016` |
 #
 # A fifth of each is kept for testing. UVic is also tested across a gap. The dissertation has no
 # scores for these outputs. [V3NPlus](plus.ipynb) is this project's extension.
