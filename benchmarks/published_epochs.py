@@ -2,7 +2,7 @@
 
     python benchmarks/published_epochs.py random gap
 
-Each case takes about an hour on two cores.
+Each case takes a core for 40 minutes or more. One process for each case is quickest.
 """
 
 import sys

@@ -110,20 +110,22 @@ page.say(
 )
 
 # %%
-curves = records.read(records.EPOCHS, "*_training.csv")
-if len(curves):
-    ax = plt.subplots()[1]
-    for (name, curve), style in zip(curves.groupby("name"), ["-", ":"], strict=False):
-        best, label = curve["validation_rmse"].cummin(), name.split("_")[0]
-        ax.loglog(curve["step"], best, style, color=plots.colour("V3N"), label=label)
-    ax.axvline(chapter.budget.steps, color="#777777", linewidth=0.8, label="this build's budget")
-    ax.set(xlabel="step", ylabel="least validation RMSE so far (°C)")
-    ax.legend()
-    page.figure(
-        ax,
-        "A recorded run of Model 3+Aug on the stand-in ocean, for the dissertation's 300 epochs. "
-        "A quarter more follow with the runs that tuned the intervals.",
-    )
+ax, curves = plt.subplots()[1], records.read(records.EPOCHS, "*_training.csv")
+for (name, curve), style in zip(curves.groupby("name"), ["-", ":"], strict=True):
+    best, label = curve["validation_rmse"].cummin(), name.split("_")[0]
+    ax.loglog(curve["step"], best, style, color=plots.colour("V3N"), label=label)
+ax.axvline(chapter.budget.steps, color="#777777", linestyle="--", label="this build's budget")
+ax.set(xlabel="step", ylabel="least validation RMSE so far (°C)")
+ax.yaxis.set_major_formatter("{x:g}")
+ax.yaxis.set_minor_formatter("{x:g}")
+ax.set_xlim(left=min(chapter.budget.steps, curves["step"].min()) / 2)
+ax.legend()
+page.figure(
+    ax,
+    "Recorded runs of Model 3+Aug on the stand-in ocean. The first four fifths of the steps are "
+    "the dissertation's 300 epochs, with no early stop. The rest take in the runs that were held "
+    "back to tune the intervals.",
+)
 
 # %% [markdown]
 # ## Findings

@@ -95,7 +95,8 @@ page.say(
 #
 # Each verdict is computed by its chapter. The evidence is the recorded full run's: the error,
 # unless another score is named, as its mean ± its standard deviation over seeds. Models 1 to 3 are
-# [V3N's parts](ablation.ipynb), and Model 3+Aug is V3N itself.
+# [V3N's parts](ablation.ipynb), and Model 3+Aug is V3N itself. They took equal steps, far fewer
+# than the dissertation's, so the verdicts on their order are the least sure.
 
 # %%
 full, here = verdicts(records.FULL), verdicts(results.folder())

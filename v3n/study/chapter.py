@@ -59,7 +59,7 @@ class Chapter:
         page.say(self._origin(), "note")
 
     def _origin(self) -> str:
-        text = f"Made with the {self.profile} profile: {self.budget.meaning}. Seed: {self.seed}."
+        text = f"Made with the {self.profile} profile: {self.budget.meaning}. Seed\xa0{self.seed}."
         paths = {"ocean": self.ocean_path, "ice sheet": self.ice_path}
         files = [f"the {field} in {Path(path).name}" for field, path in paths.items() if path]
         if len(self.seeds) > 1:
@@ -69,7 +69,7 @@ class Chapter:
         elif any(records.FULL.glob(f"{self.name}.*.csv")):
             text += (
                 " Beside this build's scores stand those of longer, recorded runs. A ± is the "
-                "standard deviation over seeds."
+                "standard deviation over seeds, which is 0 where nothing is random."
             )
         return text
 
@@ -160,7 +160,7 @@ class Chapter:
     def published_epochs(self, method: str) -> dict[str, pd.DataFrame]:
         """The recorded scores of Model 3+Aug at its published length, under this name."""
         table = records.read(records.EPOCHS, "*_scores.csv").assign(method=method)
-        return {records.EPOCHS_LABEL: _by_seed(table)} if len(table) and not self.ocean_path else {}
+        return {} if self.ocean_path else {records.EPOCHS_LABEL: _by_seed(table)}
 
     def claim(self, key: str, holds: pd.Series, evidence: str) -> None:
         """Judge one of the dissertation's claims by whether it held for each seed."""

@@ -48,9 +48,8 @@ def read(folder: Path, pattern: str) -> pd.DataFrame:
 
 def origins() -> dict[str, dict[str, str]]:
     """The origin of each long run that is on record."""
-    first = {FULL_LABEL: FULL, EPOCHS_LABEL: EPOCHS}
-    paths = {label: min(folder.glob("*.csv"), default=None) for label, folder in first.items()}
-    return {label: _head(path) for label, path in paths.items() if path}
+    folders = {FULL_LABEL: FULL, EPOCHS_LABEL: EPOCHS}
+    return {label: _head(min(folder.glob("*.csv"))) for label, folder in folders.items()}
 
 
 def _head(path: Path) -> dict[str, str]:
