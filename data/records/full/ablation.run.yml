@@ -1,3 +1,3 @@
-date: '2027-01-03'
-seconds: 567
+date: '2027-01-04'
+seconds: 408
 parameters: profile = full

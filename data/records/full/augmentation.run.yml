@@ -1,3 +1,3 @@
-date: '2027-01-03'
-seconds: 402
+date: '2027-01-04'
+seconds: 367
 parameters: profile = full

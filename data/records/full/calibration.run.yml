@@ -1,3 +1,3 @@
-date: '2027-01-03'
-seconds: 67
+date: '2027-01-04'
+seconds: 73
 parameters: profile = full

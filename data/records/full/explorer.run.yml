@@ -1,3 +1,3 @@
-date: '2027-01-03'
-seconds: 20
+date: '2027-01-04'
+seconds: 19
 parameters: profile = full

@@ -1,3 +1,3 @@
-date: '2027-01-03'
-seconds: 629
+date: '2027-01-04'
+seconds: 569
 parameters: profile = full

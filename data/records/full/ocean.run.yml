@@ -1,3 +1,3 @@
-date: '2027-01-03'
-seconds: 58
+date: '2027-01-04'
+seconds: 45
 parameters: profile = full

@@ -1,3 +1,3 @@
-date: '2027-01-03'
-seconds: 68
+date: '2027-01-04'
+seconds: 58
 parameters: profile = full

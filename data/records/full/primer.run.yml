@@ -1,3 +1,3 @@
-date: '2027-01-03'
+date: '2027-01-04'
 seconds: 3
 parameters: profile = full

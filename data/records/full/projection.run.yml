@@ -1,3 +1,3 @@
-date: '2027-01-03'
-seconds: 54
+date: '2027-01-04'
+seconds: 55
 parameters: profile = full

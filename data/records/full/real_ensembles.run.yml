@@ -1,3 +1,3 @@
-date: '2027-01-03'
-seconds: 222
+date: '2027-01-04'
+seconds: 208
 parameters: profile = full
