@@ -68,7 +68,7 @@ class Chapter:
             text += f" It uses {' and '.join(files)} in place of our stand-in."
         elif any(records.FULL.glob(f"{self.name}.*.csv")):
             text += (
-                " Beside this build's scores stand those of longer, recorded runs. A ± is the "
+                " Beside this build's scores stand those of recorded runs. A ± is the "
                 "standard deviation over seeds, which is 0 where nothing is random."
             )
         return text
